@@ -1,0 +1,10 @@
+version: "2"
+run:
+  timeout: 30m
+linters:
+  default: standard
+  enable: [bodyclose, errorlint, misspell, unconvert, usestdlibvars]
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
