@@ -129,11 +129,11 @@ func cached(ctx context.Context, cache, release string, fetch fetcher, progress 
 	return final, os.Rename(bin, final)
 }
 
-// fetchFromConda keeps only the three programs, which need nothing else of the environment and are a third of its size.
+// fetchFromConda keeps only the three programs, which need nothing else of the environment.
 func fetchFromConda(ctx context.Context, release, dir string, progress func(string)) error {
 	progress("installing Kubernetes " + release + " from conda-forge")
 	env := filepath.Join(dir, "env")
-	out, err := exec.CommandContext(ctx, "micromamba", "create", "--quiet", "--yes", "--root-prefix", filepath.Join(dir, "root"),
+	out, err := exec.CommandContext(ctx, "micromamba", "create", "--quiet", "--yes",
 		"--prefix", env, "--override-channels", "--channel", "conda-forge", "kubernetes-server="+release).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("micromamba: %w: %s", err, strings.TrimSpace(string(out)))
@@ -184,5 +184,5 @@ func versionIn(ctx context.Context, dir string) (*version.Version, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s --version: %w", apiServer, err)
 	}
-	return version.ParseGeneric(strings.TrimPrefix(string(out), "Kubernetes "))
+	return version.ParseGeneric(strings.TrimPrefix(strings.TrimSpace(string(out)), "Kubernetes "))
 }
