@@ -1,0 +1,94 @@
+package v1alpha1
+
+// Health sums up a cluster or a pool.
+type Health string
+
+// The states of health.
+const (
+	Absent   Health = "Absent"
+	Creating Health = "Creating"
+	Ready    Health = "Ready"
+	Updating Health = "Updating"
+	Degraded Health = "Degraded"
+	Stopped  Health = "Stopped"
+	Deleting Health = "Deleting"
+)
+
+// Observed is what a cluster is like now, under the same names on every provider.
+type Observed struct {
+	// The cluster's health.
+	Health Health `json:"health,omitempty"`
+	// Why it is not Ready, or what else a user should know.
+	Message string `json:"message,omitempty"`
+	// The control plane's version.
+	Version string `json:"version,omitempty"`
+	// The zones that the cluster spans.
+	Zones []string `json:"zones,omitempty"`
+	// Whether destroy is refused.
+	DeletionProtection bool `json:"deletionProtection,omitempty"`
+	// The node pools.
+	NodePools []ObservedPool `json:"nodePools,omitempty"`
+	// The Helm releases that Davit installed.
+	Charts []ObservedChart `json:"charts,omitempty"`
+	// The state of the Git sync.
+	GitOps *ObservedGitOps `json:"gitops,omitempty"`
+	// Values that other tools need.
+	// +optional
+	Outputs Outputs `json:"outputs,omitzero"`
+}
+
+// ObservedPool is what a pool is like now.
+type ObservedPool struct {
+	Name          string     `json:"name"`
+	Health        Health     `json:"health"`
+	Message       string     `json:"message,omitempty"`
+	Count         int32      `json:"count"`
+	Autoscale     *Autoscale `json:"autoscale,omitempty"`
+	Version       string     `json:"version,omitempty"`
+	InstanceTypes []string   `json:"instanceTypes,omitempty"`
+	Image         string     `json:"image,omitempty"`
+	// The cloud's id of the pool.
+	ID string `json:"id,omitempty"`
+}
+
+// ObservedChart is what a Helm release is like now.
+type ObservedChart struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	Version   string `json:"version,omitempty"`
+	Status    string `json:"status"`
+}
+
+// ObservedGitOps holds the synced revision or Flux's error.
+type ObservedGitOps struct {
+	Revision string `json:"revision,omitempty"`
+	Error    string `json:"error,omitempty"`
+}
+
+// Outputs are the values of a cluster that other tools need.
+type Outputs struct {
+	// The cluster's name in the cloud.
+	ClusterName string `json:"clusterName,omitempty"`
+	// The URL of the Kubernetes API.
+	Endpoint string `json:"endpoint,omitempty"`
+	// The API's certificate authority, as base64 of PEM.
+	CA string `json:"ca,omitempty"`
+	// The issuer of service account tokens.
+	OIDCIssuer string `json:"oidcIssuer,omitempty"`
+	// The cloud's id of the OIDC provider registered for that issuer.
+	OIDCProvider string `json:"oidcProvider,omitempty"`
+	// The network's id.
+	Network string `json:"network,omitempty"`
+	// The network's range.
+	CIDR string `json:"cidr,omitempty"`
+	// The range of Services.
+	ServiceCIDR string `json:"serviceCIDR,omitempty"`
+	// The ids of the nodes' subnets.
+	Subnets []string `json:"subnets,omitempty"`
+	// The ids of the subnets for public load balancers.
+	PublicSubnets []string `json:"publicSubnets,omitempty"`
+	// The ids of the control plane's security groups.
+	SecurityGroups []string `json:"securityGroups,omitempty"`
+	// Cloud identities by what they serve: cluster, nodes, or NAMESPACE/SERVICEACCOUNT.
+	Identities map[string]string `json:"identities,omitempty"`
+}

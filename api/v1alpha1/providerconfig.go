@@ -1,0 +1,87 @@
+package v1alpha1
+
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ProviderConfig says which account of a cloud to use, and as whom.
+// +kubebuilder:object:root=true
+type ProviderConfig struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// +optional
+	Spec ProviderConfigSpec `json:"spec,omitzero"`
+}
+
+// ProviderConfigList is a list of provider configs.
+// +kubebuilder:object:root=true
+type ProviderConfigList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+	Items           []ProviderConfig `json:"items"`
+}
+
+// ProviderConfigSpec holds an account and the way into it.
+type ProviderConfigSpec struct {
+	// The AWS account. Credentials that lead to another one are refused.
+	// +kubebuilder:validation:Pattern=`^[0-9]{12}$`
+	Account string `json:"account,omitempty"`
+	// A profile of the AWS configuration on this machine.
+	Profile string `json:"profile,omitempty"`
+	// Access keys, in the form of an AWS credentials file with a [default] section.
+	Credentials *SecretRef `json:"credentials,omitempty"`
+	// The ARN of a role to assume.
+	AssumeRole string `json:"assumeRole,omitempty"`
+	// The external id that the role's trust policy asks for.
+	ExternalID string `json:"externalID,omitempty"`
+}
+
+// SecretRef names a secret: a key of a Secret, a file or an environment variable. The operator reads only Secrets.
+type SecretRef struct {
+	// The name of a Secret.
+	Name string `json:"name,omitempty"`
+	// The Secret's namespace; by default that of the object that refers to it.
+	Namespace string `json:"namespace,omitempty"`
+	// The key in the Secret.
+	Key string `json:"key,omitempty"`
+	// A file, relative to the file that refers to it.
+	File string `json:"file,omitempty"`
+	// An environment variable.
+	Env string `json:"env,omitempty"`
+}
+
+// Validate returns every problem that can be found offline.
+func (c *ProviderConfig) Validate() Problems {
+	var p Problems
+	p.name("metadata.name", c.Name, maxName)
+	spec := c.Spec
+	if spec.Account != "" && (len(spec.Account) != 12 || strings.Trim(spec.Account, "0123456789") != "") {
+		p.Add("spec.account", "%q is not an AWS account; write its 12 digits", spec.Account)
+	}
+	if spec.AssumeRole != "" && (!strings.HasPrefix(spec.AssumeRole, "arn:") || !strings.Contains(spec.AssumeRole, ":role/")) {
+		p.Add("spec.assumeRole", "%q is not the ARN of a role; write it as arn:aws:iam::111122223333:role/NAME", spec.AssumeRole)
+	}
+	if spec.ExternalID != "" && spec.AssumeRole == "" {
+		p.Add("spec.externalID", "has no effect without a role; add assumeRole, or remove it")
+	}
+	if spec.Credentials != nil && spec.Profile != "" {
+		p.Add("spec.profile", "cannot be combined with credentials; keep one of them")
+	}
+	p.secret("spec.credentials", spec.Credentials)
+	return p
+}
+
+func (p *Problems) secret(at Path, ref *SecretRef) {
+	switch {
+	case ref == nil:
+	case count(ref.Name != "", ref.File != "", ref.Env != "") != 1:
+		p.Add(at, "needs exactly one source; give name and key of a Secret, or file, or env")
+	case ref.Name != "":
+		p.Require(at.Field("key"), ref.Key, "name the key in the Secret")
+	case ref.Key != "" || ref.Namespace != "":
+		p.Add(at, "key and namespace belong to a Secret; remove them, or give its name")
+	}
+}

@@ -1,0 +1,141 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"davit.dev/davit/internal/engine"
+	"davit.dev/davit/internal/lease"
+)
+
+// LeaseKey names the wait for the lease in events.
+var LeaseKey = engine.Key{Kind: "Lease", Name: "cluster"}
+
+// settleLimit is how long reads may lag behind writes before a difference counts as real.
+const settleLimit = 20 * time.Second
+
+// ApplyOptions holds the choices for one apply.
+type ApplyOptions struct {
+	// LockTimeout is how long to wait for another apply.
+	LockTimeout time.Duration
+	// Accept decides on a plan that, made again under the lease, is more than what is left of the shown one.
+	// Without it, such a plan stops the apply with a *ChangedError.
+	Accept func(fresh *engine.Plan) error
+	// Report takes each step's events. Optional.
+	Report func(engine.Event)
+}
+
+// ChangedError says that the cluster changed between the plan and the lease.
+type ChangedError struct{ Cause error }
+
+func (e *ChangedError) Error() string {
+	return fmt.Sprintf("the cluster has changed since it was planned, so nothing was applied: %v; plan again", e.Cause)
+}
+
+// UnsettledError says that every step ran and the cluster still differs.
+type UnsettledError struct{ Left *engine.Plan }
+
+func (e *UnsettledError) Error() string {
+	left := make([]string, len(e.Left.Changes))
+	for i, change := range e.Left.Changes {
+		left[i] = change.Summary()
+	}
+	return "every step ran, but the cluster still differs: " + strings.Join(left, "; ") + "; check whether something else changes it, and plan again"
+}
+
+// Apply takes the lease, plans again under it, runs that plan, and reads until the cloud shows the result.
+// It returns the last plan that it made, which holds the cluster's status. Unknown parts of a plan are left alone.
+func (f *Fleet) Apply(ctx context.Context, shown *Planned, options ApplyOptions) (*Planned, error) {
+	lock := f.lock(shown.Observed.session, shown.Input)
+	if shown.Empty() {
+		// An apply that was killed after its last step leaves only its lease.
+		var err error
+		if shown.Observed.Lease != nil {
+			_, err = lock.Reap(ctx)
+		}
+		return shown, err
+	}
+	if options.Report == nil {
+		options.Report = func(engine.Event) {}
+	}
+	start, holder := f.clock.Now(), ""
+	waitEvent := func(state engine.State) {
+		options.Report(engine.Event{Cluster: shown.Name, Action: engine.Create, Key: LeaseKey, State: state, Detail: holder, Elapsed: f.clock.Since(start)})
+	}
+	waiting := func(other lease.Record) {
+		if detail := "the apply by " + other.Holder; detail != holder {
+			holder = detail
+			waitEvent(engine.Waiting)
+		}
+	}
+	last := shown
+	err := lock.Hold(ctx, shown.Caller, options.LockTimeout, waiting, func(ctx context.Context) error {
+		if holder != "" {
+			holder = ""
+			waitEvent(engine.Done)
+		}
+		fresh, err := f.replan(ctx, shown)
+		if err != nil {
+			return err
+		}
+		if err := shown.Covers(fresh.Plan); err != nil {
+			if options.Accept == nil {
+				return &ChangedError{err}
+			}
+			if err := options.Accept(fresh.Plan); err != nil {
+				return err
+			}
+		}
+		if last = fresh; fresh.Empty() {
+			return nil
+		}
+		if err := engine.NewRun(fresh.Plan, f.clock, options.Report).Drive(ctx); err != nil {
+			return err
+		}
+		last, err = f.settle(ctx, fresh, options.Report)
+		return err
+	})
+	return last, err
+}
+
+func (f *Fleet) replan(ctx context.Context, from *Planned) (*Planned, error) {
+	options := from.options
+	options.Since, options.Mentioned = time.Time{}, nil
+	return f.Plan(ctx, from.Input, options)
+}
+
+// settle reads until the plan is empty, so that whoever plans next sees every write. It removes the twins that
+// a stale read caused and, on destroy, what such a read hid. It never repeats a create or an update.
+func (f *Fleet) settle(ctx context.Context, ran *Planned, report func(engine.Event)) (*Planned, error) {
+	start := f.clock.Now()
+	for {
+		left, err := f.replan(ctx, ran)
+		if err != nil {
+			return ran, fmt.Errorf("every step ran, but reading the result failed: %w", err)
+		}
+		if left.Empty() {
+			return left, nil
+		}
+		waited := f.clock.Since(start)
+		unseen := slices.ContainsFunc(left.Changes, func(change *engine.Change) bool {
+			return !slices.ContainsFunc(ran.Unknown, func(u engine.Unknown) bool { return u.Kind == change.Kind })
+		})
+		if waited > settleLimit || !unseen {
+			return left, &UnsettledError{left.Plan}
+		}
+		if left.Destroy || !slices.ContainsFunc(left.Changes, func(change *engine.Change) bool { return !change.Twin }) {
+			if err := engine.NewRun(left.Plan, f.clock, report).Drive(ctx); err != nil {
+				return left, err
+			}
+			continue
+		}
+		select {
+		case <-ctx.Done():
+			return left, context.Cause(ctx)
+		case <-f.clock.After(engine.PollInterval(waited) + waited/4):
+		}
+	}
+}

@@ -1,0 +1,122 @@
+// Package fleet takes clusters from validation through plan and lease to apply. The CLI and the operator both call it.
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync"
+
+	"k8s.io/utils/clock"
+
+	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/provider"
+)
+
+// Config is a ProviderConfig with the means to resolve its secrets. The zero Config is the cloud's usual credentials.
+type Config struct {
+	Spec    v1alpha1.ProviderConfigSpec
+	Secrets provider.Secrets
+}
+
+// Input is a cluster with all that it refers to.
+type Input struct {
+	Cluster *v1alpha1.Cluster
+	Config  Config
+	// Pool is the NetworkPool that the cluster names, and PoolConfig the ProviderConfig that its home names.
+	Pool       *v1alpha1.NetworkPool
+	PoolConfig *Config
+	// Secrets resolves the cluster's own references.
+	Secrets provider.Secrets
+	// Folder opens a folder that the cluster names, such as a chart's. It is nil where no file may be read.
+	Folder func(path string) (fs.FS, error)
+}
+
+// Fleet holds the providers and their sessions. It is safe for concurrent use.
+type Fleet struct {
+	providers []provider.Provider
+	clock     clock.Clock
+
+	mu       sync.Mutex
+	sessions map[sessionKey]provider.Session
+}
+
+type sessionKey struct {
+	provider string
+	scope    provider.Scope
+}
+
+// New returns a fleet that knows the given providers.
+func New(providers ...provider.Provider) *Fleet {
+	return &Fleet{providers: providers, clock: clock.RealClock{}, sessions: map[sessionKey]provider.Session{}}
+}
+
+// Names lists the providers.
+func (f *Fleet) Names() []string {
+	names := make([]string, len(f.providers))
+	for i, p := range f.providers {
+		names[i] = p.Name()
+	}
+	return names
+}
+
+// Provider finds a provider by name.
+func (f *Fleet) Provider(name string) (provider.Provider, error) {
+	for _, p := range f.providers {
+		if p.Name() == name {
+			return p, nil
+		}
+	}
+	return nil, fmt.Errorf("there is no provider %q; use one of %s", name, strings.Join(f.Names(), ", "))
+}
+
+// Validate returns every problem of a cluster that can be found offline.
+func (f *Fleet) Validate(c *v1alpha1.Cluster) v1alpha1.Problems {
+	problems := c.Validate()
+	if problems.Require("spec.provider", c.Spec.Provider, "use one of "+strings.Join(f.Names(), ", ")) &&
+		v1alpha1.OneOf(&problems, "spec.provider", c.Spec.Provider, f.Names()...) {
+		p, _ := f.Provider(c.Spec.Provider)
+		problems = append(problems, p.Validate(c)...)
+	}
+	return problems
+}
+
+// Session returns the one session that all clusters with this provider, region and credentials share.
+func (f *Fleet) Session(ctx context.Context, providerName, region string, config Config) (provider.Session, error) {
+	p, err := f.Provider(providerName)
+	if err != nil {
+		return nil, err
+	}
+	scope := provider.Scope{Region: region, Config: config.Spec}
+	if ref := config.Spec.Credentials; ref != nil {
+		secret, err := config.Secrets(ctx, *ref)
+		if err != nil {
+			return nil, fmt.Errorf("reading the ProviderConfig's credentials: %w", err)
+		}
+		if len(secret) == 0 {
+			return nil, fmt.Errorf("the ProviderConfig's credentials are empty; fill in the secret that spec.credentials names")
+		}
+		scope.Credentials, scope.Config.Credentials = string(secret), nil
+	}
+	key := sessionKey{providerName, scope}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.sessions[key] == nil {
+		session, err := p.Connect(ctx, scope)
+		if err != nil {
+			return nil, err
+		}
+		f.sessions[key] = session
+	}
+	return f.sessions[key], nil
+}
+
+// caller returns who the session acts as, and refuses an account other than the pinned one.
+func caller(ctx context.Context, session provider.Session, config Config) (provider.Caller, error) {
+	who, err := session.Caller(ctx)
+	if pinned := config.Spec.Account; err == nil && pinned != "" && pinned != who.Account {
+		err = fmt.Errorf("the credentials of %s lead to account %s, but the ProviderConfig pins %s; switch credentials", who.Identity, who.Account, pinned)
+	}
+	return who, err
+}
