@@ -10,12 +10,14 @@ import (
 // Chart is a Helm release.
 type Chart struct {
 	// The release's name.
+	// +kubebuilder:validation:MaxLength=53
 	Name string `json:"name"`
 	// The release's namespace, made if it is missing. A change replaces the release. Reset to "default".
 	Namespace string `json:"namespace,omitempty"`
 	// The chart's name in repo, an oci:// reference, the URL of an archive, or a folder relative to the file.
 	Chart string `json:"chart"`
 	// The http, https or oci URL of a chart repository.
+	// +kubebuilder:validation:Pattern=`^(https?|oci)://`
 	Repo string `json:"repo,omitempty"`
 	// The chart's version, or a range such as "6.x"; for a new release, the latest. Sticky.
 	Version string `json:"version,omitempty"`
@@ -108,6 +110,7 @@ func (b *BuiltInChart) Installed() bool {
 // GitOps points Flux at a Git repository.
 type GitOps struct {
 	// The repository's http, https or ssh URL.
+	// +kubebuilder:validation:Pattern=`^(https?|ssh)://`
 	URL string `json:"url"`
 	// A full ref, such as refs/tags/v1. Reset to refs/heads/main.
 	Ref string `json:"ref,omitempty"`

@@ -9,12 +9,24 @@ import (
 // Cluster describes one Kubernetes cluster with its network, node pools, access and software.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=dcl,categories=davit
+// +kubebuilder:printcolumn:name=Provider,type=string,JSONPath=`.spec.provider`
+// +kubebuilder:printcolumn:name=Region,type=string,JSONPath=`.spec.region`
+// +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.version`
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Plan,type=string,JSONPath=`.status.plan.id`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Endpoint,type=string,JSONPath=`.status.outputs.endpoint`,priority=1
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 100",message="a cluster's name has at most 100 characters"
 type Cluster struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	Spec ClusterSpec `json:"spec"`
 	// +optional
+	// +kubebuilder:default={"observedGeneration":-1}
 	Status ClusterStatus `json:"status,omitzero"`
 }
 
@@ -27,20 +39,34 @@ type ClusterList struct {
 }
 
 // ClusterSpec is the wanted cluster.
+// +kubebuilder:validation:XValidation:rule="has(self.provider) == has(oldSelf.provider) && (!has(self.provider) || self.provider == oldSelf.provider)",message="is part of the cluster's identity and cannot change; make a second object for a second cluster",fieldPath=".provider"
+// +kubebuilder:validation:XValidation:rule="has(self.region) == has(oldSelf.region) && (!has(self.region) || self.region == oldSelf.region)",message="is part of the cluster's identity and cannot change; make a second object for a second cluster",fieldPath=".region"
+// +kubebuilder:validation:XValidation:rule="has(self.owner) == has(oldSelf.owner) && (!has(self.owner) || self.owner == oldSelf.owner)",message="is part of the cluster's identity and cannot change; make a second object for a second cluster",fieldPath=".owner"
+// +kubebuilder:validation:XValidation:rule="self.provider != 'local'",message="local starts processes, which the operator never does; run davit apply for it",fieldPath=".provider"
 type ClusterSpec struct {
 	// Where the cluster runs. Part of the cluster's identity.
+	// +kubebuilder:validation:Enum=local;eks
 	Provider string `json:"provider"`
 	// The cloud's region. Part of the cluster's identity.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`
 	Region string `json:"region,omitempty"`
 	// The lowest Kubernetes version wanted, such as "1.33". A cluster that is ahead stays so. Sticky.
+	// +kubebuilder:validation:Pattern=`^[vV]?1\.[0-9]{1,3}(\.[0-9]{1,4}([-+].*)?)?$`
 	Version string `json:"version,omitempty"`
 	// Who the cluster belongs to; by default the object's namespace, or "default". Part of the cluster's identity.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$`
 	Owner string `json:"owner,omitempty"`
 	// The ProviderConfig to use. Without it, the cloud's usual credentials apply.
 	ProviderConfig string `json:"providerConfig,omitempty"`
 	// Tags for every cloud resource of the cluster. Owned set.
 	Tags map[string]string `json:"tags,omitempty"`
 	// The zones that the network spans; by default the first three usable ones. Sticky, fixed.
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is fixed once it is set; make a second object for a second cluster"
 	Zones []string `json:"zones,omitempty"`
 	// The cluster's network.
 	// +optional
@@ -51,6 +77,7 @@ type ClusterSpec struct {
 	// Groups of equal nodes. A pool that leaves the list is drained and deleted.
 	// +listType=map
 	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=100
 	NodePools []NodePool `json:"nodePools,omitempty"`
 	// Who may use the cluster.
 	// +optional
@@ -95,22 +122,36 @@ const (
 )
 
 // Network gives the cluster's addresses. At most one of cidr, pool and existing is set.
+// +kubebuilder:validation:XValidation:rule="[has(self.cidr), has(self.pool), has(self.existing)].filter(given, given).size() <= 1",message="cidr, pool and existing exclude each other; keep one"
 type Network struct {
 	// The IPv4 range of a new network. Sticky, fixed.
+	// +kubebuilder:validation:MaxLength=18
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,3}\.){3}[0-9]{1,3}/([0-9]|[12][0-9]|3[0-2])$`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is fixed once it is set; make a second object for a second cluster"
 	CIDR string `json:"cidr,omitempty"`
 	// The NetworkPool from which a new network takes its range, for life. Sticky, fixed.
+	// +kubebuilder:validation:MaxLength=100
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is fixed once it is set; make a second object for a second cluster"
 	Pool string `json:"pool,omitempty"`
 	// A network to borrow. Davit never changes or deletes it. Fixed.
 	Existing *ExistingNetwork `json:"existing,omitempty"`
 	// The IPv4 range of Services. Sticky, fixed.
+	// +kubebuilder:validation:MaxLength=18
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,3}\.){3}[0-9]{1,3}/([0-9]|[12][0-9]|3[0-2])$`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is fixed once it is set; make a second object for a second cluster"
 	ServiceCIDR string `json:"serviceCIDR,omitempty"`
 	// A separate IPv4 range for pods. Sticky, fixed.
+	// +kubebuilder:validation:MaxLength=18
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,3}\.){3}[0-9]{1,3}/([0-9]|[12][0-9]|3[0-2])$`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is fixed once it is set; make a second object for a second cluster"
 	PodCIDR string `json:"podCIDR,omitempty"`
 }
 
 // ExistingNetwork names a network that something else manages.
 type ExistingNetwork struct {
 	// The network's id.
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is fixed once it is set; make a second object for a second cluster"
 	ID string `json:"id"`
 	// The subnets for the control plane and the nodes.
 	Subnets []string `json:"subnets"`
@@ -133,8 +174,10 @@ type API struct {
 	Endpoint Endpoint `json:"endpoint,omitempty"`
 	// The ranges that may reach the public endpoint; all for a new cluster. Sticky.
 	// +optional
+	// +kubebuilder:validation:items:Pattern=`^([0-9]{1,3}\.){3}[0-9]{1,3}/([0-9]|[12][0-9]|3[0-2])$`
 	AllowedCIDRs []string `json:"allowedCIDRs,omitzero"`
 	// An http, https or socks5 proxy through which Davit and its kubeconfigs reach the API. Reset to none.
+	// +kubebuilder:validation:Pattern=`^(https?|socks5)://`
 	ProxyURL string `json:"proxyURL,omitempty"`
 }
 
@@ -173,6 +216,7 @@ type Grant struct {
 // OIDC lets users sign in with an OpenID Connect provider.
 type OIDC struct {
 	// The provider's https URL.
+	// +kubebuilder:validation:Pattern=`^https://`
 	IssuerURL string `json:"issuerURL"`
 	// The audience that tokens must have.
 	ClientID string `json:"clientID"`

@@ -10,8 +10,11 @@ type EKS struct {
 	ExternalSNAT bool `json:"externalSNAT,omitempty"`
 	// Control-plane logs to send to CloudWatch: api, audit, authenticator, controllerManager, scheduler. Sticky; [] turns all off.
 	// +optional
+	// +kubebuilder:validation:items:Enum=api;audit;authenticator;controllerManager;scheduler
 	Logs []string `json:"logs,omitzero"`
 	// The ARN of a KMS key that encrypts Secrets. It can be added but never changed. Sticky.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can be added but never changed; keep the key"
 	KMSKey string `json:"kmsKey,omitempty"`
 	// Registers the cluster's issuer as an IAM OIDC provider. A service account that uses irsa implies it. Reset to false.
 	OIDCProvider bool `json:"oidcProvider,omitempty"`

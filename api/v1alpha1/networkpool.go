@@ -4,6 +4,11 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // NetworkPool is a range from which each cluster takes one block for life.
 // +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=davit
+// +kubebuilder:printcolumn:name=CIDR,type=string,JSONPath=`.spec.cidr`
+// +kubebuilder:printcolumn:name=Prefix,type=integer,JSONPath=`.spec.prefixLength`
+// +kubebuilder:printcolumn:name=Home,type=string,JSONPath=`.spec.home.region`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type NetworkPool struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
@@ -22,6 +27,7 @@ type NetworkPoolList struct {
 // NetworkPoolSpec holds the range and says where its claims are kept.
 type NetworkPoolSpec struct {
 	// The IPv4 range to divide.
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,3}\.){3}[0-9]{1,3}/([0-9]|[12][0-9]|3[0-2])$`
 	CIDR string `json:"cidr"`
 	// The prefix length of each block.
 	// +kubebuilder:validation:Minimum=8
@@ -36,6 +42,7 @@ type PoolHome struct {
 	// The provider whose cloud keeps the claims.
 	Provider string `json:"provider"`
 	// The region that keeps them.
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`
 	Region string `json:"region"`
 	// The ProviderConfig of the account that keeps them; by default the cluster's. Set it when clusters span accounts.
 	ProviderConfig string `json:"providerConfig,omitempty"`

@@ -1,11 +1,15 @@
 package v1alpha1
 
 // NodePool is a group of equal nodes.
+// +kubebuilder:validation:XValidation:rule="!has(self.size) || !has(self.instanceTypes) || self.instanceTypes.size() == 0",message="cannot be combined with instanceTypes; keep one of them",fieldPath=".size"
+// +kubebuilder:validation:XValidation:rule="!has(self.count) || !has(self.autoscale) || (self.count <= self.autoscale.max && (!has(self.autoscale.min) || self.count >= self.autoscale.min))",message="lies outside autoscale; change it, or remove it",fieldPath=".count"
 type NodePool struct {
 	// The pool's name, which its nodes carry in the label davit.dev/pool.
 	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$`
 	Name string `json:"name"`
 	// A portable size such as general-large, the default. A change replaces the pool. Sticky.
+	// +kubebuilder:validation:Enum=general-large;general-xlarge;general-2xlarge;general-4xlarge;general-8xlarge;general-16xlarge;compute-large;compute-xlarge;compute-2xlarge;compute-4xlarge;compute-8xlarge;compute-16xlarge;memory-large;memory-xlarge;memory-2xlarge;memory-4xlarge;memory-8xlarge;memory-16xlarge
 	Size string `json:"size,omitempty"`
 	// The cloud's own machine types, in place of size. A change replaces the pool. Sticky.
 	InstanceTypes []string `json:"instanceTypes,omitempty"`
@@ -44,6 +48,7 @@ type NodePool struct {
 }
 
 // Autoscale bounds a pool's size, as totals over all zones.
+// +kubebuilder:validation:XValidation:rule="!has(self.min) || self.min <= self.max",message="is below min; raise it",fieldPath=".max"
 type Autoscale struct {
 	// The fewest nodes.
 	// +kubebuilder:validation:Minimum=0

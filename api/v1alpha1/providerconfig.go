@@ -8,6 +8,11 @@ import (
 
 // ProviderConfig says which account of a cloud to use, and as whom.
 // +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=davit
+// +kubebuilder:printcolumn:name=Account,type=string,JSONPath=`.spec.account`
+// +kubebuilder:printcolumn:name=Role,type=string,JSONPath=`.spec.assumeRole`
+// +kubebuilder:printcolumn:name=Secret,type=string,JSONPath=`.spec.credentials.name`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type ProviderConfig struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
@@ -25,6 +30,8 @@ type ProviderConfigList struct {
 }
 
 // ProviderConfigSpec holds an account and the way into it.
+// +kubebuilder:validation:XValidation:rule="!has(self.profile)",message="the operator reads no profile; name a Secret in credentials",fieldPath=".profile"
+// +kubebuilder:validation:XValidation:rule="!has(self.externalID) || has(self.assumeRole)",message="has no effect without a role; add assumeRole, or remove it",fieldPath=".externalID"
 type ProviderConfigSpec struct {
 	// The AWS account. Credentials that lead to another one are refused.
 	// +kubebuilder:validation:Pattern=`^[0-9]{12}$`
@@ -34,12 +41,14 @@ type ProviderConfigSpec struct {
 	// Access keys, in the form of an AWS credentials file with a [default] section.
 	Credentials *SecretRef `json:"credentials,omitempty"`
 	// The ARN of a role to assume.
+	// +kubebuilder:validation:Pattern=`^arn:.*:role/`
 	AssumeRole string `json:"assumeRole,omitempty"`
 	// The external id that the role's trust policy asks for.
 	ExternalID string `json:"externalID,omitempty"`
 }
 
 // SecretRef names a secret: a key of a Secret, a file or an environment variable. The operator reads only Secrets.
+// +kubebuilder:validation:XValidation:rule="has(self.name) && has(self.key) && !has(self.file) && !has(self.env)",message="the operator reads only Secrets; give name and key, and neither file nor env"
 type SecretRef struct {
 	// The name of a Secret.
 	Name string `json:"name,omitempty"`
