@@ -83,7 +83,7 @@ func kubeconfigFile(dir, program string) string { return pathIn(dir, "pki", prog
 func writeComponentKubeconfigs(cfg Config, ca *Authority) error {
 	// The controller-manager holds the CA's key, so narrower rights would protect nothing,
 	// and an account for each of its controllers would slow the start.
-	for program, groups := range map[string][]string{controllerManager: {mastersGroup}, scheduler: nil} {
+	for program, groups := range map[string][]string{controllerManager: {MastersGroup}, scheduler: nil} {
 		pair, err := ca.Client("system:"+program, groups, time.Until(ca.Expiry()))
 		if err != nil {
 			return err

@@ -28,9 +28,12 @@ func Home() (string, error) {
 	return filepath.Join(dir, below), nil
 }
 
+// PartPrefix starts the name of a file that WriteFile has not finished.
+const PartPrefix = ".part-"
+
 // WriteFile replaces a file that only its owner can read. A crash leaves the old content or the new, never a part.
 func WriteFile(path string, data []byte) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".part-*")
+	f, err := os.CreateTemp(filepath.Dir(path), PartPrefix)
 	if err != nil {
 		return err
 	}

@@ -27,10 +27,10 @@ const (
 	tokenSigner = "service-account"
 )
 
-const (
-	mastersGroup = "system:masters"
-	year         = 365 * 24 * time.Hour
-)
+// MastersGroup has every right, whatever becomes of the cluster's RBAC objects.
+const MastersGroup = "system:masters"
+
+const year = 365 * 24 * time.Hour
 
 // KeyPair is a certificate and its key, in PEM.
 type KeyPair struct{ Cert, Key []byte }
@@ -147,7 +147,7 @@ func (a *Authority) Server() (KeyPair, error) {
 
 // Admin returns a client configuration with every right on the API server at endpoint, and no client-side rate limit.
 func (a *Authority) Admin(endpoint string) (*rest.Config, error) {
-	pair, err := a.Client("davit-admin", []string{mastersGroup}, time.Until(a.Expiry()))
+	pair, err := a.Client("davit-admin", []string{MastersGroup}, time.Until(a.Expiry()))
 	if err != nil {
 		return nil, err
 	}

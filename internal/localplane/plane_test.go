@@ -215,7 +215,7 @@ func TestEtcdServesOnlyTheAPIServersCertificate(t *testing.T) {
 		return err
 	}
 	check(t, read(rest.TLSClientConfig{CertFile: certFile(dir, etcdClient), KeyFile: keyFile(dir, etcdClient)}, time.Minute))
-	admin, err := ca.Client("admin", []string{mastersGroup}, time.Hour)
+	admin, err := ca.Client("admin", []string{MastersGroup}, time.Hour)
 	check(t, err)
 	if read(rest.TLSClientConfig{}, time.Second) == nil {
 		t.Error("etcd served a client with no certificate")
