@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"davit.dev/davit/internal/dialect"
+	"davit.dev/davit/internal/provider"
+	"davit.dev/davit/internal/provider/local"
+)
+
+// providers is the one place where a provider is registered.
+func providers() []provider.Provider {
+	return []provider.Provider{local.New()}
+}
+
+// dialects is the one place where an outside format is registered.
+func dialects() []*dialect.Dialect {
+	return nil
+}
+
+// providerCommands are those that providers run themselves, or have kubectl run.
+func (a *app) providerCommands() []*cobra.Command {
+	return []*cobra.Command{{
+		Use:     "local-serve DIR",
+		Short:   "Run the local cluster in a folder; apply starts this",
+		Example: "  davit local-serve DIR",
+		Hidden:  true,
+		Args:    arguments("DIR"),
+		RunE:    func(cmd *cobra.Command, args []string) error { return local.Serve(cmd.Context(), args[0]) },
+	}}
+}
