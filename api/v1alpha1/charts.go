@@ -7,6 +7,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
+// The names of the built-in releases that a chart can come after.
+const (
+	FluxRelease       = "flux2"
+	MonitoringRelease = "kube-prometheus-stack"
+)
+
 // Chart is a Helm release.
 type Chart struct {
 	// The release's name.
@@ -28,7 +34,8 @@ type Chart struct {
 	Values *runtime.RawExtension `json:"values,omitempty"`
 	// Values that come from secrets, set over values. Plans show only that one changed. Reset to none.
 	SecretValues []SecretValue `json:"secretValues,omitempty"`
-	// Names of charts in this list that are ready before this one is installed, and removed after it. Reset to none.
+	// Charts that are ready before this one is installed, and removed after it: names from this list, flux2 or
+	// kube-prometheus-stack. Reset to none.
 	After []string `json:"after,omitempty"`
 	// Waits until the release's objects are ready. A chart that another comes after always waits. Reset to false.
 	Wait bool `json:"wait,omitempty"`

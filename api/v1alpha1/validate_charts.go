@@ -29,7 +29,7 @@ func (p *Problems) charts(spec *ClusterSpec) {
 		p.chart(charts.Index(i), &spec.Charts[i])
 	}
 	Distinct(p, charts, spec.Charts, func(c Chart) string { return c.ReleaseNamespace() + "/" + c.Name })
-	p.chartOrder(charts, spec.Charts)
+	p.chartOrder(charts, spec)
 	p.builtIn("spec.monitoring", spec.Monitoring)
 	p.builtIn("spec.eks.loadBalancerController", spec.EKS.LoadBalancerController)
 	p.autoscaler("spec.autoscaler", spec)
@@ -94,9 +94,15 @@ func (p *Problems) chartSettings(at Path, version string, values *runtime.RawExt
 	Distinct(p, at, secrets, func(v SecretValue) string { return v.Path })
 }
 
-func (p *Problems) chartOrder(at Path, charts []Chart) {
-	after := map[string][]string{}
+func (p *Problems) chartOrder(at Path, spec *ClusterSpec) {
+	charts, after := spec.Charts, map[string][]string{}
 	var names []string
+	if spec.GitOps != nil && spec.GitOps.Flux.Installed() {
+		names = append(names, FluxRelease)
+	}
+	if spec.Monitoring.Installed() {
+		names = append(names, MonitoringRelease)
+	}
 	for _, c := range charts {
 		after[c.Name], names = append(after[c.Name], c.After...), append(names, c.Name)
 	}

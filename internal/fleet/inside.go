@@ -1,16 +1,18 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"io"
 
+	"davit.dev/davit/internal/incluster"
 	"davit.dev/davit/internal/provider"
 )
 
 // inside adds what lives in the cluster to an observation.
-func (f *Fleet) inside(_ context.Context, in Input, options Options, _ *provider.Observation) error {
-	if spec := in.Cluster.Spec; options.Goal == provider.Apply && (len(spec.Charts) > 0 || spec.GitOps != nil || spec.Monitoring != nil) {
-		return errors.New("this build cannot install charts; remove charts, gitops and monitoring")
-	}
-	return nil
+func (f *Fleet) inside(ctx context.Context, in Input, options Options, observation *provider.Observation) error {
+	return incluster.Add(ctx, incluster.Request{
+		Cluster: in.Cluster, Goal: options.Goal, Secrets: in.Secrets, Folder: in.Folder,
+		Progress: cmp.Or(options.Progress, io.Discard), Clock: f.clock,
+	}, observation)
 }

@@ -103,6 +103,8 @@ type Observation struct {
 	// Serving says that the Kubernetes API should answer now.
 	Serving bool
 	Access  Access
+	// Leftovers says, on Destroy, that the cloud shows load balancers or volumes that the cluster made.
+	Leftovers bool
 	// Charts is what the provider itself wants installed in the cluster.
 	Charts []Chart
 }
@@ -120,13 +122,6 @@ type Access interface {
 	Used() bool
 	// Use is a task that records this in the mark. It comes before the first write inside the cluster.
 	Use(ctx context.Context) error
-}
-
-// Chart is a built-in chart of a provider.
-type Chart struct {
-	v1alpha1.Chart
-	// Needs is the provider's resources that it depends on.
-	Needs []engine.Key
 }
 
 // Summary is one line of a list of clusters.
