@@ -2,7 +2,7 @@ BIN := $(CURDIR)/bin
 TOOLS := $(CURDIR)/.tools/bin
 GOTEST := go test -exec $(CURDIR)/scripts/offline
 
-.PHONY: build run tools test lint
+.PHONY: build run generate tools test lint
 
 build:
 	go build -o $(BIN)/ ./cmd/davit
@@ -12,6 +12,17 @@ run: build
 	@echo
 	@echo 'Use it:    bin/davit kubeconfig -f examples/local.yaml --merge && kubectl --context davit-dev get nodes'
 	@echo 'Remove it: bin/davit destroy -f examples/local.yaml'
+
+CONTROLLER_TOOLS := v0.23.0
+CONTROLLER_GEN := $(CURDIR)/.tools/controller-gen-$(CONTROLLER_TOOLS)/controller-gen
+
+$(CONTROLLER_GEN):
+	GOBIN=$(@D) go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_TOOLS)
+
+# Deep copies, CRDs and docs/reference.md. Run it after any change to api/.
+generate: $(CONTROLLER_GEN)
+	$(CONTROLLER_GEN) object crd paths=./api/v1alpha1 output:crd:dir=deploy/chart/apis/davit
+	go run ./internal/schema/generate
 
 tools:
 	scripts/tools

@@ -1,0 +1,1539 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: clusters.davit.dev
+spec:
+  group: davit.dev
+  names:
+    categories:
+    - davit
+    kind: Cluster
+    listKind: ClusterList
+    plural: clusters
+    shortNames:
+    - dcl
+    singular: cluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.provider
+      name: Provider
+      type: string
+    - jsonPath: .spec.region
+      name: Region
+      type: string
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.plan.id
+      name: Plan
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.outputs.endpoint
+      name: Endpoint
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Cluster describes one Kubernetes cluster with its network, node
+          pools, access and software.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ClusterSpec is the wanted cluster.
+            properties:
+              access:
+                description: Who may use the cluster.
+                properties:
+                  grants:
+                    description: Cloud identities and their rights. Owned set.
+                    items:
+                      description: Grant gives one identity a role, or Kubernetes
+                        groups, or both.
+                      properties:
+                        groups:
+                          description: Kubernetes groups that the identity joins.
+                          items:
+                            type: string
+                          type: array
+                        namespaces:
+                          description: Limits the role to these namespaces.
+                          items:
+                            type: string
+                          type: array
+                        principal:
+                          description: The identity, as the cloud names it.
+                          type: string
+                        role:
+                          description: Its rights.
+                          enum:
+                          - admin
+                          - edit
+                          - view
+                          - plan
+                          type: string
+                      required:
+                      - principal
+                      type: object
+                    type: array
+                  oidc:
+                    description: An OpenID Connect provider for users. Reset to none.
+                    properties:
+                      clientID:
+                        description: The audience that tokens must have.
+                        type: string
+                      groupsClaim:
+                        description: The claim that holds the groups.
+                        type: string
+                      groupsPrefix:
+                        description: Put before each group.
+                        type: string
+                      issuerURL:
+                        description: The provider's https URL.
+                        pattern: ^https://
+                        type: string
+                      requiredClaims:
+                        additionalProperties:
+                          type: string
+                        description: Claims that every token must carry.
+                        type: object
+                      usernameClaim:
+                        description: The claim that holds the user name.
+                        type: string
+                      usernamePrefix:
+                        description: Put before each user name; "-" for nothing.
+                        type: string
+                    required:
+                    - clientID
+                    - issuerURL
+                    type: object
+                type: object
+              api:
+                description: How the Kubernetes API is reached.
+                properties:
+                  allowedCIDRs:
+                    description: The ranges that may reach the public endpoint; all
+                      for a new cluster. Sticky.
+                    items:
+                      pattern: ^([0-9]{1,3}\.){3}[0-9]{1,3}/([0-9]|[12][0-9]|3[0-2])$
+                      type: string
+                    type: array
+                  endpoint:
+                    description: From where the API can be reached; both for a new
+                      cluster. Sticky.
+                    enum:
+                    - public
+                    - private
+                    - both
+                    type: string
+                  proxyURL:
+                    description: An http, https or socks5 proxy through which Davit
+                      and its kubeconfigs reach the API. Reset to none.
+                    pattern: ^(https?|socks5)://
+                    type: string
+                type: object
+              approval:
+                description: Which plans the operator holds until they are approved.
+                  The CLI asks for itself. Reset to Destructive.
+                enum:
+                - Destructive
+                - Always
+                - Never
+                type: string
+              autoscaler:
+                description: Settings of the cluster autoscaler, which serves the
+                  pools that have autoscale.
+                properties:
+                  expander:
+                    description: |-
+                      How a pool is chosen to grow: random, most-pods, least-waste, least-nodes or priority. Several, joined by
+                      commas, break each other's ties. Reset to least-waste.
+                    type: string
+                  install:
+                    description: False leaves the chart out, for those who bring their
+                      own. Reset to true.
+                    type: boolean
+                  secretValues:
+                    description: Values that come from secrets, set over values. Reset
+                      to none.
+                    items:
+                      description: SecretValue sets one value of a chart to the text
+                        of a secret.
+                      properties:
+                        from:
+                          description: The secret.
+                          properties:
+                            env:
+                              description: An environment variable.
+                              type: string
+                            file:
+                              description: A file, relative to the file that refers
+                                to it.
+                              type: string
+                            key:
+                              description: The key in the Secret.
+                              type: string
+                            name:
+                              description: The name of a Secret.
+                              type: string
+                            namespace:
+                              description: The Secret's namespace; by default that
+                                of the object that refers to it.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: the operator reads only Secrets; give name and
+                              key, and neither file nor env
+                            rule: has(self.name) && has(self.key) && !has(self.file)
+                              && !has(self.env)
+                        path:
+                          description: The value's keys joined by dots, such as auth.password.
+                            Write \. for a dot within a key.
+                          type: string
+                      required:
+                      - from
+                      - path
+                      type: object
+                    type: array
+                  unneededTime:
+                    description: How long a node is unneeded before it is removed.
+                      Reset to 10m.
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                    type: string
+                  unreadyTime:
+                    description: How long a node that is not Ready is unneeded before
+                      it is removed. Reset to 20m.
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                    type: string
+                  utilizationThreshold:
+                    description: The share of a node, from 0 to 1, below which its
+                      pods' requests make it unneeded. Reset to "0.5".
+                    type: string
+                  values:
+                    description: Values over those that Davit passes. Reset to none.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  version:
+                    description: The chart's version, which is not that of the program
+                      in it. Sticky.
+                    type: string
+                type: object
+              charts:
+                description: Helm releases. Owned set.
+                items:
+                  description: Chart is a Helm release.
+                  properties:
+                    after:
+                      description: |-
+                        Charts that are ready before this one is installed, and removed after it: names from this list, flux2 or
+                        kube-prometheus-stack. Reset to none.
+                      items:
+                        type: string
+                      type: array
+                    chart:
+                      description: The chart's name in repo, an oci:// reference,
+                        the URL of an archive, or a folder relative to the file.
+                      type: string
+                    credentials:
+                      description: The login for the repository or the archive. Reset
+                        to none.
+                      properties:
+                        password:
+                          description: The password or token.
+                          properties:
+                            env:
+                              description: An environment variable.
+                              type: string
+                            file:
+                              description: A file, relative to the file that refers
+                                to it.
+                              type: string
+                            key:
+                              description: The key in the Secret.
+                              type: string
+                            name:
+                              description: The name of a Secret.
+                              type: string
+                            namespace:
+                              description: The Secret's namespace; by default that
+                                of the object that refers to it.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: the operator reads only Secrets; give name and
+                              key, and neither file nor env
+                            rule: has(self.name) && has(self.key) && !has(self.file)
+                              && !has(self.env)
+                        username:
+                          description: The user's name.
+                          properties:
+                            env:
+                              description: An environment variable.
+                              type: string
+                            file:
+                              description: A file, relative to the file that refers
+                                to it.
+                              type: string
+                            key:
+                              description: The key in the Secret.
+                              type: string
+                            name:
+                              description: The name of a Secret.
+                              type: string
+                            namespace:
+                              description: The Secret's namespace; by default that
+                                of the object that refers to it.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: the operator reads only Secrets; give name and
+                              key, and neither file nor env
+                            rule: has(self.name) && has(self.key) && !has(self.file)
+                              && !has(self.env)
+                      required:
+                      - password
+                      - username
+                      type: object
+                    name:
+                      description: The release's name.
+                      maxLength: 53
+                      type: string
+                    namespace:
+                      description: The release's namespace, made if it is missing.
+                        A change replaces the release. Reset to "default".
+                      type: string
+                    repo:
+                      description: The http, https or oci URL of a chart repository.
+                      pattern: ^(https?|oci)://
+                      type: string
+                    secretValues:
+                      description: Values that come from secrets, set over values.
+                        Plans show only that one changed. Reset to none.
+                      items:
+                        description: SecretValue sets one value of a chart to the
+                          text of a secret.
+                        properties:
+                          from:
+                            description: The secret.
+                            properties:
+                              env:
+                                description: An environment variable.
+                                type: string
+                              file:
+                                description: A file, relative to the file that refers
+                                  to it.
+                                type: string
+                              key:
+                                description: The key in the Secret.
+                                type: string
+                              name:
+                                description: The name of a Secret.
+                                type: string
+                              namespace:
+                                description: The Secret's namespace; by default that
+                                  of the object that refers to it.
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: the operator reads only Secrets; give name
+                                and key, and neither file nor env
+                              rule: has(self.name) && has(self.key) && !has(self.file)
+                                && !has(self.env)
+                          path:
+                            description: The value's keys joined by dots, such as
+                              auth.password. Write \. for a dot within a key.
+                            type: string
+                        required:
+                        - from
+                        - path
+                        type: object
+                      type: array
+                    timeout:
+                      description: How long the chart's hooks may take, and how long
+                        its objects may take to become ready. Reset to 5m.
+                      pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                      type: string
+                    values:
+                      description: The release's values. Reset to the chart's own.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    version:
+                      description: The chart's version, or a range such as "6.x";
+                        for a new release, the latest. Sticky.
+                      type: string
+                    wait:
+                      description: Waits until the release's objects are ready. A
+                        chart that another comes after always waits. Reset to false.
+                      type: boolean
+                  required:
+                  - chart
+                  - name
+                  type: object
+                type: array
+              deletionProtection:
+                description: Refuses destroy until false has been applied. Sticky.
+                type: boolean
+              eks:
+                description: Settings that only EKS has.
+                properties:
+                  addons:
+                    description: EKS add-ons. Owned set.
+                    items:
+                      description: Addon is an EKS add-on.
+                      properties:
+                        name:
+                          description: The add-on's name, such as coredns.
+                          type: string
+                        settings:
+                          description: Its configuration values. Reset to none.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        version:
+                          description: Its version; for a new add-on, the default
+                            of the cluster's version. Sticky.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  ebsDriver:
+                    description: Installs the EBS driver with a role of its own, and
+                      a default encrypted storage class. Reset to false.
+                    type: boolean
+                  externalSNAT:
+                    description: Leaves pods' source addresses unchanged when they
+                      talk beyond the VPC. Reset to false.
+                    type: boolean
+                  kmsKey:
+                    description: The ARN of a KMS key that encrypts Secrets. It can
+                      be added but never changed. Sticky.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: can be added but never changed; keep the key
+                      rule: self == oldSelf
+                  loadBalancerController:
+                    description: Installs the AWS Load Balancer Controller with a
+                      role of its own. Reset to none.
+                    properties:
+                      install:
+                        description: False leaves the chart out, for those who bring
+                          their own. Reset to true.
+                        type: boolean
+                      secretValues:
+                        description: Values that come from secrets, set over values.
+                          Reset to none.
+                        items:
+                          description: SecretValue sets one value of a chart to the
+                            text of a secret.
+                          properties:
+                            from:
+                              description: The secret.
+                              properties:
+                                env:
+                                  description: An environment variable.
+                                  type: string
+                                file:
+                                  description: A file, relative to the file that refers
+                                    to it.
+                                  type: string
+                                key:
+                                  description: The key in the Secret.
+                                  type: string
+                                name:
+                                  description: The name of a Secret.
+                                  type: string
+                                namespace:
+                                  description: The Secret's namespace; by default
+                                    that of the object that refers to it.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: the operator reads only Secrets; give name
+                                  and key, and neither file nor env
+                                rule: has(self.name) && has(self.key) && !has(self.file)
+                                  && !has(self.env)
+                            path:
+                              description: The value's keys joined by dots, such as
+                                auth.password. Write \. for a dot within a key.
+                              type: string
+                          required:
+                          - from
+                          - path
+                          type: object
+                        type: array
+                      values:
+                        description: Values over those that Davit passes. Reset to
+                          none.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      version:
+                        description: The chart's version, which is not that of the
+                          program in it. Sticky.
+                        type: string
+                    type: object
+                  logs:
+                    description: 'Control-plane logs to send to CloudWatch: api, audit,
+                      authenticator, controllerManager, scheduler. Sticky; [] turns
+                      all off.'
+                    items:
+                      enum:
+                      - api
+                      - audit
+                      - authenticator
+                      - controllerManager
+                      - scheduler
+                      type: string
+                    type: array
+                  natGateways:
+                    description: One NAT gateway for the network, or one for each
+                      zone. Sticky; single for a new network.
+                    enum:
+                    - single
+                    - perZone
+                    type: string
+                  nodePolicies:
+                    description: ARNs of further IAM policies for the nodes. Owned
+                      set.
+                    items:
+                      type: string
+                    type: array
+                  oidcProvider:
+                    description: Registers the cluster's issuer as an IAM OIDC provider.
+                      A service account that uses irsa implies it. Reset to false.
+                    type: boolean
+                  securityGroups:
+                    description: Ids of further security groups for the control plane.
+                      Sticky; [] removes all.
+                    items:
+                      type: string
+                    type: array
+                  serviceAccounts:
+                    description: IAM roles for service accounts. Owned set.
+                    items:
+                      description: ServiceAccountRole gives the pods of one service
+                        account an IAM role.
+                      properties:
+                        method:
+                          description: With irsa, annotate the service account with
+                            the role's ARN from status. Reset to podIdentity.
+                          enum:
+                          - podIdentity
+                          - irsa
+                          type: string
+                        name:
+                          description: The service account's name.
+                          type: string
+                        namespace:
+                          description: The service account's namespace.
+                          type: string
+                        policies:
+                          description: ARNs of IAM policies for the role. Owned set.
+                          items:
+                            type: string
+                          type: array
+                        policy:
+                          description: An IAM policy document for the role. Reset
+                            to none.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - name
+                      - namespace
+                      type: object
+                    type: array
+                type: object
+              gitops:
+                description: Installs Flux and points it at a Git repository. Leaving
+                  it out removes Flux and keeps the workloads.
+                properties:
+                  credentials:
+                    description: How Flux signs in to the repository. Reset to none.
+                    properties:
+                      identity:
+                        description: The private key, for ssh. Reset to none.
+                        properties:
+                          env:
+                            description: An environment variable.
+                            type: string
+                          file:
+                            description: A file, relative to the file that refers
+                              to it.
+                            type: string
+                          key:
+                            description: The key in the Secret.
+                            type: string
+                          name:
+                            description: The name of a Secret.
+                            type: string
+                          namespace:
+                            description: The Secret's namespace; by default that of
+                              the object that refers to it.
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: the operator reads only Secrets; give name and
+                            key, and neither file nor env
+                          rule: has(self.name) && has(self.key) && !has(self.file)
+                            && !has(self.env)
+                      knownHosts:
+                        description: The server's host keys in the form of a known_hosts
+                          file, for ssh. Reset to none.
+                        properties:
+                          env:
+                            description: An environment variable.
+                            type: string
+                          file:
+                            description: A file, relative to the file that refers
+                              to it.
+                            type: string
+                          key:
+                            description: The key in the Secret.
+                            type: string
+                          name:
+                            description: The name of a Secret.
+                            type: string
+                          namespace:
+                            description: The Secret's namespace; by default that of
+                              the object that refers to it.
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: the operator reads only Secrets; give name and
+                            key, and neither file nor env
+                          rule: has(self.name) && has(self.key) && !has(self.file)
+                            && !has(self.env)
+                      password:
+                        description: The password or token, for http and https; for
+                          ssh, the key's passphrase. Reset to none.
+                        properties:
+                          env:
+                            description: An environment variable.
+                            type: string
+                          file:
+                            description: A file, relative to the file that refers
+                              to it.
+                            type: string
+                          key:
+                            description: The key in the Secret.
+                            type: string
+                          name:
+                            description: The name of a Secret.
+                            type: string
+                          namespace:
+                            description: The Secret's namespace; by default that of
+                              the object that refers to it.
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: the operator reads only Secrets; give name and
+                            key, and neither file nor env
+                          rule: has(self.name) && has(self.key) && !has(self.file)
+                            && !has(self.env)
+                      username:
+                        description: The user's name, for http and https. Reset to
+                          "git".
+                        properties:
+                          env:
+                            description: An environment variable.
+                            type: string
+                          file:
+                            description: A file, relative to the file that refers
+                              to it.
+                            type: string
+                          key:
+                            description: The key in the Secret.
+                            type: string
+                          name:
+                            description: The name of a Secret.
+                            type: string
+                          namespace:
+                            description: The Secret's namespace; by default that of
+                              the object that refers to it.
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: the operator reads only Secrets; give name and
+                            key, and neither file nor env
+                          rule: has(self.name) && has(self.key) && !has(self.file)
+                            && !has(self.env)
+                    type: object
+                  flux:
+                    description: The flux2 chart, which holds Flux's controllers.
+                    properties:
+                      install:
+                        description: False leaves the chart out, for those who bring
+                          their own. Reset to true.
+                        type: boolean
+                      secretValues:
+                        description: Values that come from secrets, set over values.
+                          Reset to none.
+                        items:
+                          description: SecretValue sets one value of a chart to the
+                            text of a secret.
+                          properties:
+                            from:
+                              description: The secret.
+                              properties:
+                                env:
+                                  description: An environment variable.
+                                  type: string
+                                file:
+                                  description: A file, relative to the file that refers
+                                    to it.
+                                  type: string
+                                key:
+                                  description: The key in the Secret.
+                                  type: string
+                                name:
+                                  description: The name of a Secret.
+                                  type: string
+                                namespace:
+                                  description: The Secret's namespace; by default
+                                    that of the object that refers to it.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: the operator reads only Secrets; give name
+                                  and key, and neither file nor env
+                                rule: has(self.name) && has(self.key) && !has(self.file)
+                                  && !has(self.env)
+                            path:
+                              description: The value's keys joined by dots, such as
+                                auth.password. Write \. for a dot within a key.
+                              type: string
+                          required:
+                          - from
+                          - path
+                          type: object
+                        type: array
+                      values:
+                        description: Values over those that Davit passes. Reset to
+                          none.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      version:
+                        description: The chart's version, which is not that of the
+                          program in it. Sticky.
+                        type: string
+                    type: object
+                  interval:
+                    description: How often Flux fetches and applies. Reset to 5m0s.
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                    type: string
+                  path:
+                    description: The folder to apply. Reset to the root.
+                    type: string
+                  ref:
+                    description: A full ref, such as refs/tags/v1. Reset to refs/heads/main.
+                    type: string
+                  sync:
+                    description: The flux2-sync chart, which holds the GitRepository
+                      and the Kustomization.
+                    properties:
+                      install:
+                        description: False leaves the chart out, for those who bring
+                          their own. Reset to true.
+                        type: boolean
+                      secretValues:
+                        description: Values that come from secrets, set over values.
+                          Reset to none.
+                        items:
+                          description: SecretValue sets one value of a chart to the
+                            text of a secret.
+                          properties:
+                            from:
+                              description: The secret.
+                              properties:
+                                env:
+                                  description: An environment variable.
+                                  type: string
+                                file:
+                                  description: A file, relative to the file that refers
+                                    to it.
+                                  type: string
+                                key:
+                                  description: The key in the Secret.
+                                  type: string
+                                name:
+                                  description: The name of a Secret.
+                                  type: string
+                                namespace:
+                                  description: The Secret's namespace; by default
+                                    that of the object that refers to it.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: the operator reads only Secrets; give name
+                                  and key, and neither file nor env
+                                rule: has(self.name) && has(self.key) && !has(self.file)
+                                  && !has(self.env)
+                            path:
+                              description: The value's keys joined by dots, such as
+                                auth.password. Write \. for a dot within a key.
+                              type: string
+                          required:
+                          - from
+                          - path
+                          type: object
+                        type: array
+                      values:
+                        description: Values over those that Davit passes. Reset to
+                          none.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      version:
+                        description: The chart's version, which is not that of the
+                          program in it. Sticky.
+                        type: string
+                    type: object
+                  timeout:
+                    description: How long a Git operation may take, in ms, s or m.
+                      Reset to 60s.
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m))+$
+                    type: string
+                  url:
+                    description: The repository's http, https or ssh URL.
+                    pattern: ^(https?|ssh)://
+                    type: string
+                required:
+                - url
+                type: object
+              kubeProxy:
+                description: Settings of kube-proxy.
+                properties:
+                  conntrackMaxPerCore:
+                    description: Connections tracked for each CPU core; 0 leaves the
+                      kernel's limit alone. Sticky.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
+              managementPolicies:
+                description: What Davit may do, as in Crossplane. An empty list pauses
+                  the cluster. Reset to ["*"].
+                items:
+                  description: Policy is one kind of action that Davit may take.
+                  enum:
+                  - '*'
+                  - Observe
+                  - Create
+                  - Update
+                  - Delete
+                  - LateInitialize
+                  type: string
+                type: array
+              monitoring:
+                description: Installs kube-prometheus-stack. Reset to none.
+                properties:
+                  install:
+                    description: False leaves the chart out, for those who bring their
+                      own. Reset to true.
+                    type: boolean
+                  secretValues:
+                    description: Values that come from secrets, set over values. Reset
+                      to none.
+                    items:
+                      description: SecretValue sets one value of a chart to the text
+                        of a secret.
+                      properties:
+                        from:
+                          description: The secret.
+                          properties:
+                            env:
+                              description: An environment variable.
+                              type: string
+                            file:
+                              description: A file, relative to the file that refers
+                                to it.
+                              type: string
+                            key:
+                              description: The key in the Secret.
+                              type: string
+                            name:
+                              description: The name of a Secret.
+                              type: string
+                            namespace:
+                              description: The Secret's namespace; by default that
+                                of the object that refers to it.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: the operator reads only Secrets; give name and
+                              key, and neither file nor env
+                            rule: has(self.name) && has(self.key) && !has(self.file)
+                              && !has(self.env)
+                        path:
+                          description: The value's keys joined by dots, such as auth.password.
+                            Write \. for a dot within a key.
+                          type: string
+                      required:
+                      - from
+                      - path
+                      type: object
+                    type: array
+                  values:
+                    description: Values over those that Davit passes. Reset to none.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  version:
+                    description: The chart's version, which is not that of the program
+                      in it. Sticky.
+                    type: string
+                type: object
+              network:
+                description: The cluster's network.
+                properties:
+                  cidr:
+                    description: The IPv4 range of a new network. Sticky, fixed.
+                    maxLength: 18
+                    pattern: ^([0-9]{1,3}\.){3}[0-9]{1,3}/([0-9]|[12][0-9]|3[0-2])$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: is fixed once it is set; make a second object for a
+                        second cluster
+                      rule: self == oldSelf
+                  existing:
+                    description: A network to borrow. Davit never changes or deletes
+                      it. Fixed.
+                    properties:
+                      id:
+                        description: The network's id.
+                        maxLength: 1024
+                        type: string
+                        x-kubernetes-validations:
+                        - message: is fixed once it is set; make a second object for
+                            a second cluster
+                          rule: self == oldSelf
+                      subnets:
+                        description: The subnets for the control plane and the nodes.
+                        items:
+                          type: string
+                        type: array
+                    required:
+                    - id
+                    - subnets
+                    type: object
+                  podCIDR:
+                    description: A separate IPv4 range for pods. Sticky, fixed.
+                    maxLength: 18
+                    pattern: ^([0-9]{1,3}\.){3}[0-9]{1,3}/([0-9]|[12][0-9]|3[0-2])$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: is fixed once it is set; make a second object for a
+                        second cluster
+                      rule: self == oldSelf
+                  pool:
+                    description: The NetworkPool from which a new network takes its
+                      range, for life. Sticky, fixed.
+                    maxLength: 100
+                    type: string
+                    x-kubernetes-validations:
+                    - message: is fixed once it is set; make a second object for a
+                        second cluster
+                      rule: self == oldSelf
+                  serviceCIDR:
+                    description: The IPv4 range of Services. Sticky, fixed.
+                    maxLength: 18
+                    pattern: ^([0-9]{1,3}\.){3}[0-9]{1,3}/([0-9]|[12][0-9]|3[0-2])$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: is fixed once it is set; make a second object for a
+                        second cluster
+                      rule: self == oldSelf
+                type: object
+                x-kubernetes-validations:
+                - message: cidr, pool and existing exclude each other; keep one
+                  rule: '[has(self.cidr), has(self.pool), has(self.existing)].filter(given,
+                    given).size() <= 1'
+              nodePools:
+                description: Groups of equal nodes. A pool that leaves the list is
+                  drained and deleted.
+                items:
+                  description: NodePool is a group of equal nodes.
+                  properties:
+                    autoscale:
+                      description: Bounds within which an autoscaler sizes the pool.
+                        Reset to a fixed count.
+                      properties:
+                        max:
+                          description: The most nodes.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        min:
+                          description: The fewest nodes.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                      required:
+                      - max
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .max
+                        message: is below min; raise it
+                        rule: '!has(self.min) || self.min <= self.max'
+                    count:
+                      description: The number of nodes over all zones. With autoscale,
+                        the number to start with. Reset to 1, or to autoscale.min.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    diskGB:
+                      description: The size of each node's disk. A change replaces
+                        the pool. Sticky.
+                      format: int32
+                      minimum: 1
+                      type: integer
+                    diskType:
+                      description: The cloud's type of disk. A change replaces the
+                        pool. Sticky.
+                      type: string
+                    eks:
+                      description: Settings that only EKS has.
+                      properties:
+                        securityGroups:
+                          description: Ids of further security groups for the nodes.
+                            A change replaces the pool. Reset to none.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    image:
+                      description: The nodes' image; by default chosen from the machine
+                        type. Sticky.
+                      properties:
+                        family:
+                          description: The operating system. A change replaces the
+                            pool.
+                          type: string
+                        id:
+                          description: An image of your own, built on the family.
+                            A change replaces the pool.
+                          type: string
+                        release:
+                          description: A release of the family. A change updates the
+                            nodes in turn.
+                          type: string
+                      type: object
+                    instanceTypes:
+                      description: The cloud's own machine types, in place of size.
+                        A change replaces the pool. Sticky.
+                      items:
+                        type: string
+                      type: array
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Node labels. Reset to none.
+                      type: object
+                    maxPods:
+                      description: The most pods on one node. A change replaces the
+                        pool. Reset to the cloud's own limit.
+                      format: int32
+                      minimum: 1
+                      type: integer
+                    maxUnavailable:
+                      description: How many nodes are drained at once. Reset to 1.
+                      format: int32
+                      minimum: 1
+                      type: integer
+                    name:
+                      description: The pool's name, which its nodes carry in the label
+                        davit.dev/pool.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                      type: string
+                    size:
+                      description: A portable size such as general-large, the default.
+                        A change replaces the pool. Sticky.
+                      enum:
+                      - general-large
+                      - general-xlarge
+                      - general-2xlarge
+                      - general-4xlarge
+                      - general-8xlarge
+                      - general-16xlarge
+                      - compute-large
+                      - compute-xlarge
+                      - compute-2xlarge
+                      - compute-4xlarge
+                      - compute-8xlarge
+                      - compute-16xlarge
+                      - memory-large
+                      - memory-xlarge
+                      - memory-2xlarge
+                      - memory-4xlarge
+                      - memory-8xlarge
+                      - memory-16xlarge
+                      type: string
+                    spot:
+                      description: Uses machines that the cloud may take back. A change
+                        replaces the pool. Reset to false.
+                      type: boolean
+                    tags:
+                      additionalProperties:
+                        type: string
+                      description: Tags for the pool and its machines, over the cluster's.
+                        Owned set.
+                      type: object
+                    taints:
+                      description: Node taints. Reset to none.
+                      items:
+                        description: Taint keeps pods off a node unless they tolerate
+                          it.
+                        properties:
+                          effect:
+                            description: What happens to pods that do not tolerate
+                              it.
+                            enum:
+                            - NoSchedule
+                            - PreferNoSchedule
+                            - NoExecute
+                            type: string
+                          key:
+                            description: The taint's key.
+                            type: string
+                          value:
+                            description: The taint's value.
+                            type: string
+                        required:
+                        - effect
+                        - key
+                        type: object
+                      type: array
+                    zones:
+                      description: The pool's zones; by default the cluster's. A change
+                        replaces the pool. Sticky.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .size
+                    message: cannot be combined with instanceTypes; keep one of them
+                    rule: '!has(self.size) || !has(self.instanceTypes) || self.instanceTypes.size()
+                      == 0'
+                  - fieldPath: .count
+                    message: lies outside autoscale; change it, or remove it
+                    rule: '!has(self.count) || !has(self.autoscale) || (self.count
+                      <= self.autoscale.max && (!has(self.autoscale.min) || self.count
+                      >= self.autoscale.min))'
+                maxItems: 100
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              owner:
+                description: Who the cluster belongs to; by default the object's namespace,
+                  or "default". Part of the cluster's identity.
+                maxLength: 63
+                pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                type: string
+              preInstallScript:
+                description: A shell script that each node runs as root before it
+                  joins. Reset to none.
+                type: string
+              provider:
+                description: Where the cluster runs. Part of the cluster's identity.
+                enum:
+                - local
+                - eks
+                type: string
+              providerConfig:
+                description: The ProviderConfig to use. Without it, the cloud's usual
+                  credentials apply.
+                type: string
+              region:
+                description: The cloud's region. Part of the cluster's identity.
+                maxLength: 63
+                pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                type: string
+              sshKeys:
+                description: Public SSH keys for the nodes' default user. No port
+                  is opened for them. Reset to none.
+                items:
+                  type: string
+                type: array
+              tags:
+                additionalProperties:
+                  type: string
+                description: Tags for every cloud resource of the cluster. Owned set.
+                type: object
+              version:
+                description: The lowest Kubernetes version wanted, such as "1.33".
+                  A cluster that is ahead stays so. Sticky.
+                pattern: ^[vV]?1\.[0-9]{1,3}(\.[0-9]{1,4}([-+].*)?)?$
+                type: string
+              zones:
+                description: The zones that the network spans; by default the first
+                  three usable ones. Sticky, fixed.
+                items:
+                  maxLength: 63
+                  type: string
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: set
+                x-kubernetes-validations:
+                - message: is fixed once it is set; make a second object for a second
+                    cluster
+                  rule: self == oldSelf
+            required:
+            - provider
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .provider
+              message: is part of the cluster's identity and cannot change; make a
+                second object for a second cluster
+              rule: has(self.provider) == has(oldSelf.provider) && (!has(self.provider)
+                || self.provider == oldSelf.provider)
+            - fieldPath: .region
+              message: is part of the cluster's identity and cannot change; make a
+                second object for a second cluster
+              rule: has(self.region) == has(oldSelf.region) && (!has(self.region)
+                || self.region == oldSelf.region)
+            - fieldPath: .owner
+              message: is part of the cluster's identity and cannot change; make a
+                second object for a second cluster
+              rule: has(self.owner) == has(oldSelf.owner) && (!has(self.owner) ||
+                self.owner == oldSelf.owner)
+            - fieldPath: .provider
+              message: local starts processes, which the operator never does; run
+                davit apply for it
+              rule: self.provider != 'local'
+          status:
+            default:
+              observedGeneration: -1
+            description: ClusterStatus is what the operator reports.
+            properties:
+              charts:
+                description: The Helm releases that Davit installed.
+                items:
+                  description: ObservedChart is what a Helm release is like now.
+                  properties:
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    status:
+                      type: string
+                    version:
+                      type: string
+                  required:
+                  - name
+                  - namespace
+                  - status
+                  type: object
+                type: array
+              conditions:
+                description: Ready, Reconciling and Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              deletionProtection:
+                description: Whether destroy is refused.
+                type: boolean
+              gitops:
+                description: The state of the Git sync.
+                properties:
+                  error:
+                    type: string
+                  revision:
+                    type: string
+                type: object
+              health:
+                description: The cluster's health.
+                type: string
+              identity:
+                description: The cluster that this object stands for, as PROVIDER/ACCOUNT/REGION/OWNER/NAME.
+                type: string
+              kubeconfigSecret:
+                description: The Secret that holds a kubeconfig under the key "value".
+                type: string
+              message:
+                description: Why it is not Ready, or what else a user should know.
+                type: string
+              nodePools:
+                description: The node pools.
+                items:
+                  description: ObservedPool is what a pool is like now.
+                  properties:
+                    autoscale:
+                      description: Autoscale bounds a pool's size, as totals over
+                        all zones.
+                      properties:
+                        max:
+                          description: The most nodes.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        min:
+                          description: The fewest nodes.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                      required:
+                      - max
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .max
+                        message: is below min; raise it
+                        rule: '!has(self.min) || self.min <= self.max'
+                    count:
+                      format: int32
+                      type: integer
+                    health:
+                      description: Health sums up a cluster or a pool.
+                      type: string
+                    id:
+                      description: The cloud's id of the pool.
+                      type: string
+                    image:
+                      type: string
+                    instanceTypes:
+                      items:
+                        type: string
+                      type: array
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    version:
+                      type: string
+                  required:
+                  - count
+                  - health
+                  - name
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation that the status describes.
+                format: int64
+                type: integer
+              outputs:
+                description: Values that other tools need.
+                properties:
+                  ca:
+                    description: The API's certificate authority, as base64 of PEM.
+                    type: string
+                  cidr:
+                    description: The network's range.
+                    type: string
+                  clusterName:
+                    description: The cluster's name in the cloud.
+                    type: string
+                  endpoint:
+                    description: The URL of the Kubernetes API.
+                    type: string
+                  identities:
+                    additionalProperties:
+                      type: string
+                    description: 'Cloud identities by what they serve: cluster, nodes,
+                      or NAMESPACE/SERVICEACCOUNT.'
+                    type: object
+                  network:
+                    description: The network's id.
+                    type: string
+                  oidcIssuer:
+                    description: The issuer of service account tokens.
+                    type: string
+                  oidcProvider:
+                    description: The cloud's id of the OIDC provider registered for
+                      that issuer.
+                    type: string
+                  publicSubnets:
+                    description: The ids of the subnets for public load balancers.
+                    items:
+                      type: string
+                    type: array
+                  securityGroups:
+                    description: The ids of the control plane's security groups.
+                    items:
+                      type: string
+                    type: array
+                  serviceCIDR:
+                    description: The range of Services.
+                    type: string
+                  subnets:
+                    description: The ids of the nodes' subnets.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              plan:
+                description: The plan that waits for approval, or the approved one
+                  until it has run to its end.
+                properties:
+                  approved:
+                    description: Whether the plan has been released.
+                    type: boolean
+                  changes:
+                    description: What the plan does.
+                    items:
+                      description: Change is what a plan does to one resource.
+                      properties:
+                        action:
+                          description: One of create, update, replace and delete.
+                          type: string
+                        destructive:
+                          description: Whether a pool, a chart or a network is deleted
+                            or replaced.
+                          type: boolean
+                        fields:
+                          description: The fields that differ.
+                          items:
+                            description: FieldChange is one field that a plan changes.
+                            properties:
+                              from:
+                                description: The live value, as JSON.
+                                type: string
+                              path:
+                                description: The field's name.
+                                type: string
+                              to:
+                                description: The wanted value, as JSON.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          type: array
+                        kind:
+                          description: The resource's type.
+                          type: string
+                        name:
+                          description: The resource's name.
+                          type: string
+                        twin:
+                          description: Whether the resource is an unused duplicate,
+                            left by a crash.
+                          type: boolean
+                      required:
+                      - action
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  destroy:
+                    description: Whether the plan removes the cluster.
+                    type: boolean
+                  id:
+                    description: The id that the annotation davit.dev/approve must
+                      hold.
+                    type: string
+                  subject:
+                    description: A digest of the cluster's identity and of the spec
+                      that was planned.
+                    type: string
+                required:
+                - changes
+                - id
+                - subject
+                type: object
+              version:
+                description: The control plane's version.
+                type: string
+              zones:
+                description: The zones that the cluster spans.
+                items:
+                  type: string
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: a cluster's name has at most 100 characters
+          rule: size(self.metadata.name) <= 100
+    served: true
+    storage: true
+    subresources:
+      status: {}

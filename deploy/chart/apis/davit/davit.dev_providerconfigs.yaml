@@ -1,0 +1,108 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: providerconfigs.davit.dev
+spec:
+  group: davit.dev
+  names:
+    categories:
+    - davit
+    kind: ProviderConfig
+    listKind: ProviderConfigList
+    plural: providerconfigs
+    singular: providerconfig
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.account
+      name: Account
+      type: string
+    - jsonPath: .spec.assumeRole
+      name: Role
+      type: string
+    - jsonPath: .spec.credentials.name
+      name: Secret
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: ProviderConfig says which account of a cloud to use, and as whom.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ProviderConfigSpec holds an account and the way into it.
+            properties:
+              account:
+                description: The AWS account. Credentials that lead to another one
+                  are refused.
+                pattern: ^[0-9]{12}$
+                type: string
+              assumeRole:
+                description: The ARN of a role to assume.
+                pattern: ^arn:.*:role/
+                type: string
+              credentials:
+                description: Access keys, in the form of an AWS credentials file with
+                  a [default] section.
+                properties:
+                  env:
+                    description: An environment variable.
+                    type: string
+                  file:
+                    description: A file, relative to the file that refers to it.
+                    type: string
+                  key:
+                    description: The key in the Secret.
+                    type: string
+                  name:
+                    description: The name of a Secret.
+                    type: string
+                  namespace:
+                    description: The Secret's namespace; by default that of the object
+                      that refers to it.
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: the operator reads only Secrets; give name and key, and
+                    neither file nor env
+                  rule: has(self.name) && has(self.key) && !has(self.file) && !has(self.env)
+              externalID:
+                description: The external id that the role's trust policy asks for.
+                type: string
+              profile:
+                description: A profile of the AWS configuration on this machine.
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .profile
+              message: the operator reads no profile; name a Secret in credentials
+              rule: '!has(self.profile)'
+            - fieldPath: .externalID
+              message: has no effect without a role; add assumeRole, or remove it
+              rule: '!has(self.externalID) || has(self.assumeRole)'
+        type: object
+    served: true
+    storage: true
+    subresources: {}
