@@ -126,6 +126,8 @@ with no state file and no management cluster.`,
 		a.kubeconfigCommand(),
 		a.listCommand(),
 		a.unlockCommand(),
+		a.operatorCommand(),
+		a.schemaCommand(),
 		a.completionCommand(),
 		a.versionCommand(),
 	)
