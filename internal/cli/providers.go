@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"davit.dev/davit/internal/dialect"
+	"davit.dev/davit/internal/dialect/platformref"
 	"davit.dev/davit/internal/provider"
 	"davit.dev/davit/internal/provider/local"
 )
@@ -15,7 +16,7 @@ func providers() []provider.Provider {
 
 // dialects is the one place where an outside format is registered.
 func dialects() []*dialect.Dialect {
-	return nil
+	return []*dialect.Dialect{platformref.Dialect()}
 }
 
 // providerCommands are those that providers run themselves, or have kubectl run.

@@ -75,7 +75,7 @@ func Load(paths []string, options Options) (Set, error) {
 		return Set{Notes: set.Notes}, problems.sorted()
 	}
 	if len(set.Clusters) == 0 {
-		return set, errors.New("there is no cluster in " + strings.ReplaceAll(strings.Join(paths, ", "), "\n", " ") +
+		return set, errors.New("there is no cluster in " + strings.Join(paths, ", ") +
 			"; pass a file with a Cluster, which davit init PROVIDER prints")
 	}
 	return set, nil

@@ -24,6 +24,10 @@ func YAML(value any) ([]byte, error) {
 		return nil, errors.New(fault.Message)
 	}
 	unquote(roots[0])
+	// TypeMeta has the kind first, and people write the apiVersion first.
+	if top := roots[0].Content; len(top) >= 4 && top[0].Value == "kind" && top[2].Value == "apiVersion" {
+		top[0], top[1], top[2], top[3] = top[2], top[3], top[0], top[1]
+	}
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
