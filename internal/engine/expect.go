@@ -51,7 +51,7 @@ func (c *Change) leftOf(reviewed *Change) bool {
 	case Create, Replace:
 		return c.Action != Delete || c.Twin
 	case Delete:
-		return c.Action == Delete && c.Twin == reviewed.Twin
+		return c.Action == Delete && (c.Twin || !reviewed.Twin)
 	}
 	return c.Action == Update && !slices.ContainsFunc(c.Fields, func(field FieldChange) bool {
 		return !slices.ContainsFunc(reviewed.Fields, func(seen FieldChange) bool {

@@ -42,6 +42,8 @@ const (
 	Creating
 	// Deleting resources are never kept. Their Delete tasks must cope with a deletion under way.
 	Deleting
+	// Remnant is a harmless part that a step left when it was cut short. It is deleted as a twin is.
+	Remnant
 )
 
 // Live is an observed resource that carries the cluster's mark.
@@ -109,7 +111,8 @@ func Add[T Fielder](g *Graph, r Resource[T]) {
 	if r.Want == nil {
 		if len(r.Live) > 0 {
 			g.SetID(r.Key, r.Live[0].ID)
-			change := &Change{Action: Delete, Key: r.Key, Destructive: precious}
+			whole := slices.ContainsFunc(r.Live, func(live Live[T]) bool { return live.Phase != Remnant })
+			change := &Change{Action: Delete, Key: r.Key, Destructive: precious && whole, Twin: !whole}
 			for _, live := range r.Live {
 				change.deletes = append(change.deletes, r.Delete(live))
 			}
@@ -124,14 +127,15 @@ func Add[T Fielder](g *Graph, r Resource[T]) {
 	var replaced, twins *Change
 	for i, live := range r.Live {
 		d := diff(live.Value.Fields(), want)
+		candidate := kept == nil && (live.Phase == Ready || live.Phase == Creating)
 		switch {
-		case live.Phase != Deleting && kept == nil && d.needs(Fixed):
+		case candidate && d.needs(Fixed):
 			g.refuseFixed(r.Key, d)
 			g.SetID(r.Key, live.ID)
 			return
-		case live.Phase != Deleting && kept == nil && !d.needs(Replacing):
+		case candidate && !d.needs(Replacing):
 			kept, keptDiff = &r.Live[i], d
-		case d.needs(Replacing) || live.Phase == Deleting:
+		case live.Phase == Deleting || live.Phase != Remnant && d.needs(Replacing):
 			if replaced == nil {
 				replaced = &Change{Action: Replace, Key: r.Key, Fields: d}
 			}

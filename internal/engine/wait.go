@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"time"
 )
@@ -38,4 +39,10 @@ func RetryFor(limit time.Duration, reason string, err error) error {
 // so that polling adds about 1% to an operation.
 func PollInterval(waited time.Duration) time.Duration {
 	return min(max(min(50*time.Millisecond+waited/2, 250*time.Millisecond), waited/50), 10*time.Second)
+}
+
+// IsWait reports whether err came from Wait or RetryFor.
+func IsWait(err error) bool {
+	_, is := errors.AsType[*waiting](err)
+	return is
 }

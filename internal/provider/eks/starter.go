@@ -1,0 +1,30 @@
+package eks
+
+import "fmt"
+
+const starter = `# A cluster on Amazon EKS, with a VPC of its own and private nodes.
+# Preview it with "davit plan -f FILE". It costs money from "davit apply" until "davit destroy".
+apiVersion: davit.dev/v1alpha1
+kind: Cluster
+metadata:
+  name: %q
+spec:
+  # Name, provider, region and owner are the cluster's identity. Changing one makes a second cluster.
+  provider: eks
+  region: eu-central-1
+  owner: %q
+  version: "1.34" # a floor: raise it to upgrade
+  network:
+    cidr: 10.20.0.0/16 # fixed for life, so choose one that your other networks do not use
+  # api:
+  #   allowedCIDRs: [203.0.113.0/24] # who may reach the Kubernetes API; by default anyone may try to sign in
+  nodePools:
+    - name: general
+      size: general-large # 2 CPUs and 8 GiB; or instanceTypes: [m7i.large]
+      count: 3 # over all zones; or autoscale: {min: 1, max: 10}
+  # access:
+  #   grants: # whoever creates the cluster is its first admin
+  #     - {principal: "arn:aws:iam::111122223333:role/platform", role: admin}
+`
+
+func (eksProvider) Starter(name, owner string) string { return fmt.Sprintf(starter, name, owner) }

@@ -1,0 +1,95 @@
+package eks
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+
+	"davit.dev/davit/api/v1alpha1"
+)
+
+const noShell = "Bottlerocket has no shell for sshKeys or preInstallScript; use image.family AL2023, or remove them"
+
+// EKS's limits.
+const (
+	maxInstanceTypes  = 20
+	maxTaints         = 50
+	maxMaxUnavailable = 100
+	maxLabelKey       = 63
+	maxDiskGB         = 16384
+	// minDiskGB is the size of the images' own snapshots.
+	minDiskGB = 20
+)
+
+func (p *checks) pool(at v1alpha1.Path, pool v1alpha1.NodePool) {
+	p.zones(at.Field("zones"), pool.Zones)
+	p.tags(at.Field("tags"), pool.Tags, p.spec.Tags)
+	p.ids(at.Field("eks.securityGroups"), pool.EKS.SecurityGroups, "sg")
+	p.machine(at, pool)
+	p.image(at, pool)
+	for _, key := range slices.Sorted(maps.Keys(pool.Labels)) {
+		at := at.Field("labels").Key(key)
+		switch {
+		case v1alpha1.InDomain(key, "eks.amazonaws.com") || v1alpha1.InDomain(key, "node.kubernetes.io") || v1alpha1.InDomain(key, "kubelet.kubernetes.io"):
+			p.Add(at, "is reserved on EKS; use a prefix of your own")
+		case pool.Labels[key] == "":
+			p.Add(at, `EKS refuses an empty value; use "true"`)
+		case len(key) > maxLabelKey:
+			p.Add(at, "EKS takes keys of at most %d characters, prefix included; shorten it", maxLabelKey)
+		}
+	}
+	for i, taint := range pool.Taints {
+		if len(taint.Key) > maxLabelKey {
+			p.Add(at.Field("taints").Index(i).Field("key"), "EKS takes keys of at most %d characters, prefix included; shorten it", maxLabelKey)
+		}
+	}
+	if len(pool.Taints) > maxTaints {
+		p.Add(at.Field("taints"), "EKS takes at most %d taints; remove some", maxTaints)
+	}
+	if pool.Unavailable() > maxMaxUnavailable {
+		p.Add(at.Field("maxUnavailable"), "EKS takes at most %d; lower it", maxMaxUnavailable)
+	}
+}
+
+func (p *checks) machine(at v1alpha1.Path, pool v1alpha1.NodePool) {
+	types := at.Field("instanceTypes")
+	if len(pool.InstanceTypes) > maxInstanceTypes {
+		p.Add(types, "EKS takes at most %d types; remove some", maxInstanceTypes)
+	}
+	for i, name := range pool.InstanceTypes {
+		p.match(types.Index(i), name, instanceName, "an instance type; write it as m7i.large")
+		if first := pool.InstanceTypes[0]; instanceName.MatchString(name) && hardwareOf(name) != hardwareOf(first) {
+			p.Add(types.Index(i), "%s needs another image than %s, for its CPU or accelerator; put it in a pool of its own", name, first)
+		}
+	}
+	if pool.DiskType != "" {
+		v1alpha1.OneOf(&p.Problems, at.Field("diskType"), pool.DiskType, "gp3", "gp2")
+	}
+	if size := sdk.ToInt32(pool.DiskGB); size > 0 && (size < minDiskGB || size > maxDiskGB) {
+		p.Add(at.Field("diskGB"), "%d does not fit the image or EBS; use %d to %d", size, minDiskGB, maxDiskGB)
+	}
+}
+
+func (p *checks) image(at v1alpha1.Path, pool v1alpha1.NodePool) {
+	image, b := pool.Image, bootOf(p.spec, pool)
+	if image.Family != "" {
+		v1alpha1.OneOf(&p.Problems, at.Field("image.family"), image.Family, familyAL2023, familyBottlerocket)
+	}
+	p.id(at.Field("image.id"), image.ID, "ami")
+	switch {
+	case image.Family == familyBottlerocket && image.ID != "":
+		p.Add(at.Field("image.id"), "an image of your own must be built on AL2023; remove family, or id")
+	case image.Family == familyBottlerocket && (b.script != "" || len(b.sshKeys) > 0):
+		p.Add(at.Field("image.family"), noShell)
+	case image.Family != familyBottlerocket && image.Release != "" && minor(p.spec.Version) > minor(image.Release):
+		p.Add(at.Field("image.release"), "%q is not a release for Kubernetes %s; write one such as %s.0-20260101", image.Release, p.spec.Version, minorString(minor(p.spec.Version)))
+	}
+	tooLong := func(problem v1alpha1.Problem) bool {
+		return strings.HasPrefix(string(problem.Path), "spec.preInstallScript")
+	}
+	if size := len(b.userData(image.Family, nil)); size > maxUserData && !slices.ContainsFunc(p.Problems, tooLong) {
+		p.Add("spec.preInstallScript", "with sshKeys it comes to %d bytes of user data, and there is room for %d; have a short script fetch the rest", size, maxUserData)
+	}
+}
