@@ -19,9 +19,10 @@ CONTROLLER_GEN := $(CURDIR)/.tools/controller-gen-$(CONTROLLER_TOOLS)/controller
 $(CONTROLLER_GEN):
 	GOBIN=$(@D) go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_TOOLS)
 
-# Deep copies, CRDs and docs/reference.md. Run it after any change to api/.
+# Deep copies, CRDs and docs/reference.md. Run it after any change to api/ or to the types of a served format.
 generate: $(CONTROLLER_GEN)
 	$(CONTROLLER_GEN) object crd paths=./api/v1alpha1 output:crd:dir=deploy/chart/apis/davit
+	$(CONTROLLER_GEN) crd paths=./internal/dialect/platformref paths=./internal/schema/upbound output:crd:dir=deploy/chart/apis/platform-ref-aws
 	go run ./internal/schema/generate
 
 tools:

@@ -26,7 +26,6 @@ type Cluster struct {
 
 	Spec ClusterSpec `json:"spec"`
 	// +optional
-	// +kubebuilder:default={"observedGeneration":-1}
 	Status ClusterStatus `json:"status,omitzero"`
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/workqueue"
@@ -64,7 +65,9 @@ func (o *operator) watch(ctx context.Context, mgr manager.Manager) error {
 }
 
 func (o *operator) inputEvents(k *kind) handler.TypedEventHandler[client.Object, string] {
-	held := func(object client.Object) bool { return controllerutil.ContainsFinalizer(object, v1alpha1.InUseFinalizer) }
+	held := func(object client.Object) bool {
+		return controllerutil.ContainsFinalizer(object, v1alpha1.InUseFinalizer)
+	}
 	return handler.TypedFuncs[client.Object, string]{
 		CreateFunc: func(_ context.Context, e event.CreateEvent, queue namespaces) {
 			if held(e.Object) {
@@ -98,20 +101,15 @@ func (o *operator) inputEvents(k *kind) handler.TypedEventHandler[client.Object,
 // trim keeps in the cache only what tells when to act. Above all it drops the copy of a Secret's data
 // that kubectl apply leaves in an annotation.
 func trim(cached any) (any, error) {
-	object, ok := cached.(metav1.Object)
-	if !ok {
-		return cached, nil
-	}
-	var annotations map[string]string
-	if id := object.GetAnnotations()[v1alpha1.ApproveAnnotation]; id != "" {
-		annotations = map[string]string{v1alpha1.ApproveAnnotation: id}
-	}
-	object.SetAnnotations(annotations)
-	object.SetManagedFields(nil)
-	if u, ok := cached.(*unstructured.Unstructured); ok {
-		identity, _, _ := unstructured.NestedString(u.Object, "status", "identity")
-		u.Object["status"] = map[string]any{"identity": identity}
-		delete(u.Object, "spec")
+	switch object := cached.(type) {
+	case *metav1.PartialObjectMetadata:
+		object.Annotations, object.ManagedFields = nil, nil
+	case *unstructured.Unstructured:
+		identity, _, _ := unstructured.NestedString(object.Object, "status", "identity")
+		object.Object["status"] = map[string]any{"identity": identity}
+		delete(object.Object, "spec")
+		object.SetManagedFields(nil)
+		unstructured.RemoveNestedField(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	}
 	return cached, nil
 }

@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
@@ -31,9 +32,10 @@ type worker struct {
 	shown state
 
 	mu sync.Mutex
-	// generation and approval are the newest that a pass has read or that have woken the worker.
-	generation int64
-	approval   string
+	// These are the object's, as the watch last showed them. The annotations are without the approval.
+	generation  int64
+	annotations map[string]string
+	approval    string
 	// inputs holds what the last pass read or looked for.
 	inputs map[key]bool
 	// since is when the worker was last woken, and edited whether an edit was among the causes.
@@ -46,12 +48,16 @@ type worker struct {
 func (w *worker) see(object metav1.Object) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	approval := object.GetAnnotations()[v1alpha1.ApproveAnnotation]
-	// Deleting an object also raises its generation.
-	if edited := object.GetGeneration() > w.generation; edited || approval != w.approval && approval != "" {
+	annotations := maps.Clone(object.GetAnnotations())
+	approval := annotations[v1alpha1.ApproveAnnotation]
+	delete(annotations, v1alpha1.ApproveAnnotation)
+	annotated := !maps.Equal(annotations, w.annotations)
+	// Deleting an object also raises its generation. An outside format may give meaning to an annotation, such as a pause.
+	edited := object.GetGeneration() != w.generation || annotated && w.key.kind.dialect != native
+	if edited || annotated || approval != w.approval && approval != "" {
 		w.rouse(time.Now(), edited)
 	}
-	w.generation, w.approval = max(w.generation, object.GetGeneration()), approval
+	w.generation, w.annotations, w.approval = object.GetGeneration(), annotations, approval
 }
 
 // seeInput wakes the worker if it depends on an object that changed at the given time.

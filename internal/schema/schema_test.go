@@ -55,7 +55,7 @@ func TestTheCRDsHaveTheFieldsOfTheGoTypes(t *testing.T) {
 func TestNoFieldOfASpecHasADefault(t *testing.T) {
 	walk(t, func(path string, _ reflect.Type, schema props) {
 		for name, field := range schema.Properties {
-			if field.Default != nil && path+"."+name != "Cluster.status" {
+			if field.Default != nil {
 				t.Errorf("%s.%s has the default %s", path, name, field.Default.Raw)
 			}
 		}

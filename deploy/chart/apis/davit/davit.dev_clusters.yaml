@@ -1236,8 +1236,6 @@ spec:
                 davit apply for it
               rule: self.provider != 'local'
           status:
-            default:
-              observedGeneration: -1
             description: ClusterStatus is what the operator reports.
             properties:
               charts:
