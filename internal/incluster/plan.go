@@ -72,7 +72,8 @@ func addCharts(ctx context.Context, request Request, o *provider.Observation, wa
 	for _, c := range wanted {
 		live := inv.get(c.id)
 		if i := slices.IndexFunc(unwanted, func(r *release.Release) bool { return r.Name == c.key.Name }); live == nil && i >= 0 {
-			live, unwanted = unwanted[i], slices.Delete(unwanted, i, i+1)
+			live = unwanted[i]
+			unwanted = slices.Delete(unwanted, i, i+1)
 		}
 		addWanted(g, w, job{c, live, c.rank(ranks)}, inv.found, base)
 	}

@@ -17,6 +17,7 @@ import (
 	"davit.dev/davit/test/sim/aws"
 	"davit.dev/davit/test/sim/aws/eks"
 	"davit.dev/davit/test/sim/aws/wire"
+	"davit.dev/davit/test/sim/charts"
 	"davit.dev/davit/test/sim/core"
 )
 
@@ -68,6 +69,9 @@ func Start(ctx context.Context, options Options) (*Simulator, error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	s.Mount("GET /calls", http.HandlerFunc(s.serveCalls), "DAVIT_SIM_URL="+s.url)
+	repository := charts.New()
+	s.Mount(charts.RepositoryPath, repository)
+	s.Mount(charts.RegistryPath, repository, "DAVIT_CHART_MIRROR="+charts.RegistryURL(s.url))
 	s.Mount("/", s.aws, aws.Env(s.url)...)
 
 	s.server = &http.Server{Handler: s.mux, ReadHeaderTimeout: time.Minute}

@@ -80,28 +80,20 @@ func (r *Release) Secret(path string) bool { return r.labels[secretLabel(path)] 
 
 func secretLabel(path string) string { return labelSecret + mark.Hash(16, path) }
 
-// List returns Davit's releases in all namespaces, sorted. It fetches no other release and no superseded revision.
+// List returns Davit's releases in all namespaces, sorted. While all are in order it makes one list,
+// which fetches no other release and no superseded revision.
 func List(ctx context.Context, api *kubeapi.API) ([]*Release, error) {
-	revisions := map[ID][]*corev1.Secret{}
-	options := metav1.ListOptions{LabelSelector: "owner=helm,status!=superseded," + labelFormat, Limit: pageSize}
-	for more := true; more; more = options.Continue != "" {
-		page, err := api.CoreV1().Secrets("").List(ctx, options)
-		if err != nil {
-			return nil, err
-		}
-		for i, secret := range page.Items {
-			id := ID{secret.Namespace, secret.Labels["name"]}
-			revisions[id] = append(revisions[id], &page.Items[i])
-		}
-		options.Continue = page.Continue
+	current, err := revisions(ctx, api, "", "status!=superseded")
+	if err != nil {
+		return nil, err
 	}
 	var releases []*Release
 	var group errgroup.Group
-	for id, secrets := range revisions {
+	for id, secrets := range current {
 		r := &Release{ID: id}
 		releases = append(releases, r)
 		group.Go(func() error {
-			if err := r.read(secrets); err != nil {
+			if err := r.read(ctx, api, secrets); err != nil {
 				return fmt.Errorf("release %s: %w", id, err)
 			}
 			return nil
@@ -111,17 +103,48 @@ func List(ctx context.Context, api *kubeapi.API) ([]*Release, error) {
 	return releases, group.Wait()
 }
 
-func (r *Release) read(revisions []*corev1.Secret) error {
-	slices.SortFunc(revisions, func(a, b *corev1.Secret) int { return number(b.Labels["version"]) - number(a.Labels["version"]) })
-	latest := revisions[0]
-	if err := mark.CheckFormat(latest.Labels[labelFormat]); err != nil {
+// revisions lists the Secrets of Davit's releases that match a selector, the latest of each release first.
+func revisions(ctx context.Context, api *kubeapi.API, namespace, selector string) (map[ID][]*corev1.Secret, error) {
+	found := map[ID][]*corev1.Secret{}
+	options := metav1.ListOptions{LabelSelector: "owner=helm," + labelFormat + "," + selector, Limit: pageSize}
+	for more := true; more; more = options.Continue != "" {
+		page, err := api.CoreV1().Secrets(namespace).List(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		for i, secret := range page.Items {
+			id := ID{secret.Namespace, secret.Labels["name"]}
+			found[id] = append(found[id], &page.Items[i])
+		}
+		options.Continue = page.Continue
+	}
+	for _, secrets := range found {
+		slices.SortFunc(secrets, func(a, b *corev1.Secret) int { return number(b.Labels["version"]) - number(a.Labels["version"]) })
+	}
+	return found, nil
+}
+
+func (r *Release) read(ctx context.Context, api *kubeapi.API, current []*corev1.Secret) error {
+	shown := current[0]
+	if err := mark.CheckFormat(shown.Labels[labelFormat]); err != nil {
 		return err
 	}
-	r.Status = latest.Labels["status"]
-	deployed := slices.IndexFunc(revisions, func(s *corev1.Secret) bool { return s.Labels["status"] == Deployed })
-	// Helm supersedes the old revision just before it marks an upgrade as deployed.
-	r.Installed = !removed(common.Status(r.Status)) && (deployed >= 0 || r.Status == string(common.StatusPendingUpgrade))
-	shown := revisions[max(deployed, 0)]
+	r.Status = shown.Labels["status"]
+	deployed := slices.IndexFunc(current, func(s *corev1.Secret) bool { return s.Labels["status"] == Deployed })
+	switch status := common.Status(r.Status); {
+	case removed(status) || status == common.StatusPendingInstall:
+	case deployed >= 0:
+		shown, r.Installed = current[deployed], true
+	default:
+		// Helm supersedes the old revision just before it marks an upgrade as deployed.
+		earlier, err := revisions(ctx, api, r.Namespace, "status=superseded,name="+r.Name)
+		if err != nil {
+			return err
+		}
+		if len(earlier) > 0 {
+			shown, r.Installed = earlier[r.ID][0], true
+		}
+	}
 	r.labels, r.Rank = shown.Labels, number(shown.Labels[labelRank])
 	return r.decode(shown.Data["release"])
 }

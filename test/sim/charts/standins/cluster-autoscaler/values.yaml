@@ -1,0 +1,4 @@
+autoDiscovery: {}
+extraArgs: {}
+image: {repository: example.com/cluster-autoscaler, tag: latest}
+rbac: {serviceAccount: {}}
