@@ -6,12 +6,13 @@ import (
 	"davit.dev/davit/internal/dialect"
 	"davit.dev/davit/internal/dialect/platformref"
 	"davit.dev/davit/internal/provider"
+	"davit.dev/davit/internal/provider/eks"
 	"davit.dev/davit/internal/provider/local"
 )
 
 // providers is the one place where a provider is registered.
 func providers() []provider.Provider {
-	return []provider.Provider{local.New()}
+	return []provider.Provider{local.New(), eks.New()}
 }
 
 // dialects is the one place where an outside format is registered.
