@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -50,9 +51,6 @@ func Start(ctx context.Context) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := process.Start(); err != nil {
-		return nil, fmt.Errorf("start moto: %w", err)
-	}
 	s := &Server{
 		process: process,
 		drained: make(chan struct{}),
@@ -60,10 +58,16 @@ func Start(ctx context.Context) (*Server, error) {
 		cache:   map[string]map[string]*wire.Node{},
 	}
 
-	address := make(chan string, 1)
+	started, address := make(chan error), make(chan string, 1)
 	var said strings.Builder
 	go func() {
+		// Linux ends the child with the thread that started it, so that thread is kept until moto has ended.
+		runtime.LockOSThread()
 		defer close(s.drained)
+		err := process.Start()
+		if started <- err; err != nil {
+			return
+		}
 		for lines := bufio.NewScanner(log); lines.Scan(); said.WriteString(lines.Text() + "\n") {
 			if match := listening.FindStringSubmatch(lines.Text()); match != nil {
 				address <- match[1]
@@ -72,6 +76,9 @@ func Start(ctx context.Context) (*Server, error) {
 		}
 		_, _ = io.Copy(io.Discard, log) // moto logs every request, and would block on a full pipe.
 	}()
+	if err := <-started; err != nil {
+		return nil, fmt.Errorf("start moto: %w", err)
+	}
 	select {
 	case s.url = <-address:
 		return s, nil
@@ -90,3 +97,6 @@ func (s *Server) Close() {
 	<-s.drained
 	_ = s.process.Wait() // It reports the kill.
 }
+
+// URL is where moto listens, for a client that should meet it with no front.
+func (s *Server) URL() string { return s.url }
