@@ -59,7 +59,7 @@ func (a *app) newRun(cmd *cobra.Command, s *selection, goal provider.Goal) *run 
 			}
 		}
 		r.canAsk = ui.IsTerminal(a.stdin) && ui.IsTerminal(a.log.Writer) && !slices.Contains(s.files, load.Stdin)
-		return r.execute(cmd.Context(), s, args)
+		return r.carryOut(cmd.Context(), s, args)
 	}
 	return r
 }

@@ -22,7 +22,7 @@ func dialects() []*dialect.Dialect {
 
 // providerCommands are those that providers run themselves, or have kubectl run.
 func (a *app) providerCommands() []*cobra.Command {
-	return []*cobra.Command{{
+	return []*cobra.Command{a.tokenCommand(), {
 		Use:     "local-serve DIR",
 		Short:   "Run the local cluster in a folder; apply starts this",
 		Example: "  davit local-serve DIR",

@@ -39,9 +39,12 @@ var errInterrupted = errors.New("interrupted")
 // Main runs one command and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, out: ui.NewScreen(stdout), log: ui.NewScreen(stderr), fleet: fleet.New(providers()...)}
+	return a.execute(a.interruptible(), args)
+}
+
+func (a *app) execute(ctx context.Context, args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
-	ctx := a.interruptible()
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0

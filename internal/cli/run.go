@@ -44,7 +44,7 @@ type result struct {
 	err  error
 }
 
-func (r *run) execute(ctx context.Context, s *selection, args []string) error {
+func (r *run) carryOut(ctx context.Context, s *selection, args []string) error {
 	r.progress = ui.NewProgress(r.log, clock.RealClock{})
 	r.options.Progress = r.progress
 	jobs, failures, err := r.plan(ctx, s, args, r.options)
@@ -138,6 +138,8 @@ func (r *run) conclude(ctx context.Context, jobs []job, results []result, mayGoO
 			failures = append(failures, ui.Failure{Name: j.label, Error: res.err.Error()})
 		case len(res.last.Unknown) > 0:
 			failures = append(failures, ui.Failure{Name: j.label, Error: unknownError(res.last.Unknown)})
+		case res.ran.Destroy && j.Input.Cluster.Spec.ManagementPolicies.Paused() && j.Observed.Status.Health != v1alpha1.Absent:
+			lines = append(lines, j.label+": orphaned. It is paused, so it stays as it is.")
 		case !res.ran.Empty():
 			lines = append(lines, j.label+": "+res.success())
 		}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"davit.dev/davit/api/v1alpha1"
 )
@@ -30,13 +29,8 @@ const (
 
 var versions = []string{"1.31", "1.32", "1.33"}
 
-// What upstream's compositions fix.
-const (
-	networkCIDR      = "192.168.0.0/16"
-	fluxValues       = `{"imageAutomationController":{"create":false},"imageReflectionController":{"create":false}}`
-	prometheusValues = `{"prometheus":{"prometheusSpec":{"podMonitorSelectorNilUsesHelmValues":false,"probeSelectorNilUsesHelmValues":false,` +
-		`"ruleSelectorNilUsesHelmValues":false,"serviceMonitorSelectorNilUsesHelmValues":false}}}`
-)
+// networkCIDR is that of upstream's composition.
+const networkCIDR = "192.168.0.0/16"
 
 // Renaming the pool would replace it on every cluster of this format.
 const (
@@ -59,7 +53,7 @@ func (t *translator) cluster(meta metav1.ObjectMeta, p Parameters, needsGitOps b
 			Tags:           map[string]string{idTag: p.ID},
 			Network:        v1alpha1.Network{CIDR: networkCIDR},
 			NodePools:      []v1alpha1.NodePool{t.pool(p.Nodes)},
-			Monitoring:     new(chart(cmp.Or(p.Operators.Prometheus.Version, defaultPrometheus), prometheusValues)),
+			Monitoring:     &v1alpha1.BuiltInChart{Version: cmp.Or(p.Operators.Prometheus.Version, defaultPrometheus)},
 			EKS:            v1alpha1.EKS{OIDCProvider: true, EBSDriver: true, LoadBalancerController: &v1alpha1.BuiltInChart{}},
 		},
 	}
@@ -94,10 +88,6 @@ func (t *translator) cluster(meta metav1.ObjectMeta, p Parameters, needsGitOps b
 
 func metadata(meta metav1.ObjectMeta) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: meta.Name, Namespace: meta.Namespace, Labels: maps.Clone(meta.Labels), Annotations: maps.Clone(meta.Annotations)}
-}
-
-func chart(version, values string) v1alpha1.BuiltInChart {
-	return v1alpha1.BuiltInChart{Version: version, Values: &runtime.RawExtension{Raw: []byte(values)}}
 }
 
 func (t *translator) pool(nodes Nodes) v1alpha1.NodePool {
@@ -165,7 +155,7 @@ func (t *translator) gitOps(git Git, operators Operators) *v1alpha1.GitOps {
 		Path:     cmp.Or(git.Path, defaultPath),
 		Interval: cmp.Or(git.Interval, defaultInterval),
 		Timeout:  cmp.Or(git.Timeout, defaultTimeout),
-		Flux:     chart(cmp.Or(operators.Flux.Version, defaultFlux), fluxValues),
+		Flux:     v1alpha1.BuiltInChart{Version: cmp.Or(operators.Flux.Version, defaultFlux)},
 		Sync:     v1alpha1.BuiltInChart{Version: cmp.Or(operators.FluxSync.Version, defaultFluxSync)},
 	}
 }

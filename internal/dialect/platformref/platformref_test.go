@@ -98,17 +98,9 @@ spec:
     path: /
     interval: 5m0s
     timeout: 60s
-    flux: {version: 2.10.6, values: {imageAutomationController: {create: false}, imageReflectionController: {create: false}}}
+    flux: {version: 2.10.6}
     sync: {version: 1.7.2}
-  monitoring:
-    version: 52.1.0
-    values:
-      prometheus:
-        prometheusSpec:
-          podMonitorSelectorNilUsesHelmValues: false
-          probeSelectorNilUsesHelmValues: false
-          ruleSelectorNilUsesHelmValues: false
-          serviceMonitorSelectorNilUsesHelmValues: false
+  monitoring: {version: 52.1.0}
   eks: {oidcProvider: true, ebsDriver: true, loadBalancerController: {}}
 `).Cluster
 	if got := mustRead(t, minimal).Cluster; !reflect.DeepEqual(got, want) {
