@@ -143,6 +143,7 @@ func TestNothingIsAddedToAClusterBeingCreated(t *testing.T) {
 	s.refused(failure(s.eks.CreateAddon(ctx, &eks.CreateAddonInput{ClusterName: prod, AddonName: new("coredns")})), invalidRequest)
 }
 
+//nolint:staticcheck // Resources is deprecated, but the recordings have it.
 var encryption = []types.EncryptionConfig{{Resources: []string{"secrets"}, Provider: &types.Provider{KeyArn: new("arn:aws:kms:" + region + ":" + sim.AWSAccount + ":key/1")}}}
 
 func TestEncryptionIsAssociatedOnce(t *testing.T) {

@@ -32,6 +32,8 @@ func (c *Cloud) serveIAM(q wire.Query) (*wire.Node, error) {
 			c.control.Created(core.Unseen, "role", "role/"+q.Params.Get("RoleName"))
 			c.control.Created(core.Unusable, "role", result.Get("Role", "Arn"))
 		}
+	case "CreatePolicy":
+		return root.With(result.With(result.At("Policy").With(wire.Leaf("PermissionsBoundaryUsageCount", "0")))), nil
 	case "CreateAccessKey":
 		return root, c.addUserKey(result.At("AccessKey"))
 	case "DeleteAccessKey":
@@ -49,6 +51,12 @@ func (c *Cloud) checkIAM(q wire.Query) error {
 		return refuse("MalformedPolicyDocument", "This policy contains invalid Json")
 	case q.Action == "AttachRolePolicy" && strings.Count(q.Params.Get("PolicyArn"), ":") < 5:
 		return refuse("ValidationError", "Invalid ARN:  Could not be parsed!")
+	case q.Action == "DeleteGroup":
+		group, err := c.moto.Query(wire.NewQuery("iam", q.Region, "GetGroup", "GroupName", q.Params.Get("GroupName")))
+		if len(group.Find("Users").Items()) > 0 {
+			return wire.Errorf(http.StatusConflict, "DeleteConflict", "Cannot delete entity, must remove users from group first.")
+		}
+		return err
 	case !wire.IsWrite(q.Action) && name != "" && c.unseen(q, "role/"+name):
 		return wire.Errorf(http.StatusNotFound, "NoSuchEntity", "The role with name %s cannot be found.", name)
 	}

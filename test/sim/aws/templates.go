@@ -55,6 +55,9 @@ func (c *Cloud) namedTemplate(q wire.Query) (*wire.Node, error) {
 	if id := q.Params.Get(launchTemplates.param); id != "" {
 		return c.get(launchTemplates, q.Region, id)
 	}
+	if q.Params.Get("LaunchTemplateName") == "" {
+		return nil, refuse("MissingParameter", "The request must contain a launch template ID or name")
+	}
 	root, err := c.query(wire.NewQuery("ec2", q.Region, launchTemplates.describe, "LaunchTemplateName.1", q.Params.Get("LaunchTemplateName")))
 	if err != nil {
 		return nil, err

@@ -270,7 +270,8 @@ func (c call) checkEncryption(configs []types.EncryptionConfig) error {
 		if config.Provider == nil || !strings.HasPrefix(aws.ToString(config.Provider.KeyArn), "arn:aws:kms:"+c.region+":") {
 			return invalid("The keyArn in encryptionConfig must be the ARN of a KMS key in %s", c.region)
 		}
-		if len(config.Resources) > 0 && !slices.Equal(config.Resources, []string{"secrets"}) {
+		resources := config.Resources //nolint:staticcheck // Deprecated in the SDK, but clients still send it.
+		if len(resources) > 0 && !slices.Equal(resources, []string{"secrets"}) {
 			return invalid("Invalid k8s resource and provider for encryption")
 		}
 	}

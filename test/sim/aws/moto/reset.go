@@ -50,6 +50,9 @@ var (
 	preexisting = regexp.MustCompile(`^(vpc|subnet|sg|rtb|acl|ami|snap)-[0-9a-f]+$`)
 )
 
+// maxUndo is about where undoing, at 4 ms a call, stops being faster than moto's own reset.
+const maxUndo = 400
+
 // journal records how to undo the writes since the last reset. moto's own reset takes
 // about two seconds, as it loads every managed policy twice.
 type journal struct {
@@ -88,7 +91,7 @@ func (j *journal) record(q wire.Query, reply *wire.Node) {
 // NAT gateways stay in moto, which cannot forget one; the front lists only those it knows.
 func (s *Server) Reset() error {
 	past := s.journal
-	undone := !past.incomplete && s.undo(past.undo)
+	undone := !past.incomplete && len(past.undo) <= maxUndo && s.undo(past.undo)
 	s.journal = journal{}
 	s.dropCache()
 	if undone {
