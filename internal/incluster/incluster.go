@@ -77,7 +77,7 @@ func addCleanup(request Request, o *provider.Observation) {
 	engine.Add(o.Graph, engine.Resource[noFields]{
 		Key: engine.Key{Kind: KindWorkloads, Name: request.Cluster.Name},
 		// The controllers need their nodes, roles and routes until the end.
-		Needs: deletions(o.Graph),
+		Needs: changing(o.Graph, engine.Delete),
 		Live:  []engine.Live[noFields]{{}},
 		Delete: func(engine.Live[noFields]) []engine.Task {
 			return []engine.Task{cleanup.Task(o.Access.RESTConfig, request.Clock, request.Progress)}
@@ -89,15 +89,15 @@ type noFields struct{}
 
 func (noFields) Fields() []engine.Field { return nil }
 
-// deletions lists the resources that the provider is about to delete or replace.
-func deletions(g *engine.Graph) []engine.Key {
+// changing lists the resources in the graph that one of the actions awaits.
+func changing(g *engine.Graph, actions ...engine.Action) []engine.Key {
 	plan, err := g.Plan(engine.Subject{}, func(*engine.Change) bool { return true })
 	if err != nil {
 		return nil // The cluster's own plan reports it.
 	}
 	var keys []engine.Key
 	for _, change := range plan.Changes {
-		if change.Action == engine.Delete || change.Action == engine.Replace {
+		if slices.Contains(actions, change.Action) {
 			keys = append(keys, change.Key)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/provider"
 )
 
@@ -16,11 +17,15 @@ metadata:
 data: {{ toJson .Values }}
 `
 
+// asVariable spells NAMESPACE/NAME with the characters that Flux allows in a variable.
+var asVariable = strings.NewReplacer("/", "__", "-", "_", ".", "_")
+
 // outputsChart holds the ConfigMap from which Flux substitutes variables.
 func outputsChart(c *v1alpha1.Cluster, o *provider.Observation) provider.Chart {
 	outputs := provider.Chart{
 		Chart:    v1alpha1.Chart{Name: outputsRelease.Name, Namespace: outputsRelease.Namespace},
 		Template: outputsTemplate,
+		Needs:    changing(o.Graph, engine.Create, engine.Replace),
 		Defaults: map[string]any{"cluster_provider": c.Spec.Provider, "cluster_region": c.Spec.Region, "cluster_owner": c.Owner()},
 	}
 	add := func(variable, output string, value func(v1alpha1.Outputs) string) {
@@ -37,5 +42,16 @@ func outputsChart(c *v1alpha1.Cluster, o *provider.Observation) provider.Chart {
 	add("cluster_service_cidr", "serviceCIDR", func(o v1alpha1.Outputs) string { return o.ServiceCIDR })
 	add("cluster_subnets", "subnets", func(o v1alpha1.Outputs) string { return strings.Join(o.Subnets, ",") })
 	add("cluster_public_subnets", "publicSubnets", func(o v1alpha1.Outputs) string { return strings.Join(o.PublicSubnets, ",") })
+	add("cluster_security_group", "securityGroups[0]", func(o v1alpha1.Outputs) string { return append(o.SecurityGroups, "")[0] })
+	// The outputs above are fixed for life. The rest come and go with the spec, which is how a plan knows of them beforehand.
+	irsa := c.Spec.EKS.OIDCProvider
+	for _, account := range c.Spec.EKS.ServiceAccounts {
+		id := account.Namespace + "/" + account.Name
+		add("cluster_identity_"+asVariable.Replace(id), "identities."+id, func(o v1alpha1.Outputs) string { return o.Identities[id] })
+		irsa = irsa || account.Method == v1alpha1.IRSA
+	}
+	if irsa {
+		add("cluster_oidc_provider", "oidcProvider", func(o v1alpha1.Outputs) string { return o.OIDCProvider })
+	}
 	return outputs
 }

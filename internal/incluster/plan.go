@@ -65,7 +65,7 @@ func addCharts(ctx context.Context, request Request, o *provider.Observation, wa
 	going := base
 	if len(unwanted) > 0 {
 		// A controller keeps its role until it has been removed.
-		going = slices.Concat(base, deletions(g))
+		going = slices.Concat(base, changing(g, engine.Delete, engine.Replace))
 	}
 	w := &writer{request: request, access: o.Access}
 	ranks := map[*chart]int{}

@@ -1,12 +1,155 @@
 package eks
 
 import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/provider"
 )
 
+// The controllers' service accounts. The first two also name their charts and releases.
+const (
+	balancerController = "aws-load-balancer-controller"
+	clusterAutoscaler  = "cluster-autoscaler"
+	ebsController      = "ebs-csi-controller-sa"
+
+	controllerNamespace = "kube-system"
+	addonEBS            = "aws-ebs-csi-driver"
+)
+
+func wantsAutoscaler(spec *v1alpha1.ClusterSpec) bool {
+	return spec.Autoscaler.Installed() && slices.ContainsFunc(spec.NodePools, func(p v1alpha1.NodePool) bool { return p.Autoscale != nil })
+}
+
 // expandBuiltIns adds the service account roles and add-ons of the controllers that the spec asks for.
-func expandBuiltIns(*v1alpha1.ClusterSpec) {}
+func expandBuiltIns(spec *v1alpha1.ClusterSpec) {
+	// A role that the file gives to one of these accounts takes the place of Davit's.
+	needRole := func(role v1alpha1.ServiceAccountRole) {
+		role.Namespace = controllerNamespace
+		if !slices.ContainsFunc(spec.EKS.ServiceAccounts, func(given v1alpha1.ServiceAccountRole) bool {
+			return given.Namespace == role.Namespace && given.Name == role.Name
+		}) {
+			spec.EKS.ServiceAccounts = append(spec.EKS.ServiceAccounts, role)
+		}
+	}
+	if spec.EKS.LoadBalancerController.Installed() {
+		needRole(v1alpha1.ServiceAccountRole{Name: balancerController, Policy: asJSON(balancerPolicy(aws.Partition(spec.Region)))})
+	}
+	if wantsAutoscaler(spec) {
+		needRole(v1alpha1.ServiceAccountRole{Name: clusterAutoscaler, Policy: asJSON(autoscalerPolicy())})
+	}
+	if spec.EKS.EBSDriver {
+		needRole(v1alpha1.ServiceAccountRole{Name: ebsController, Policies: []string{aws.ManagedPolicy(spec.Region, "service-role/AmazonEBSCSIDriverPolicy")}})
+		var settings map[string]any
+		if len(spec.Tags) > 0 {
+			tags := map[string]any{}
+			for key, value := range spec.Tags {
+				tags[key] = value
+			}
+			settings = map[string]any{"controller": map[string]any{"extraVolumeTags": tags}}
+		}
+		needAddon(spec, addonEBS, settings)
+	}
+}
+
+func asJSON(value any) *runtime.RawExtension {
+	// Only maps, lists and structs of strings come here, and those always encode.
+	data, _ := json.Marshal(value)
+	return &runtime.RawExtension{Raw: data}
+}
 
 // builtInCharts lists the charts of those controllers.
-func (c *cluster) builtInCharts() []provider.Chart { return nil }
+func (c *cluster) builtInCharts() []provider.Chart {
+	var charts []provider.Chart
+	if c.spec.EKS.LoadBalancerController.Installed() {
+		charts = append(charts, c.balancerChart())
+	}
+	if wantsAutoscaler(&c.spec) {
+		charts = append(charts, c.autoscalerChart())
+	}
+	if c.spec.EKS.EBSDriver {
+		charts = append(charts, provider.Chart{Chart: v1alpha1.Chart{Name: "default-storage-class", Namespace: controllerNamespace}, Template: storageClass})
+	}
+	return charts
+}
+
+// The add-on can make a default class too, but not an encrypted one.
+const storageClass = `apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: gp3
+  annotations: {storageclass.kubernetes.io/is-default-class: "true"}
+provisioner: ebs.csi.aws.com
+parameters: {type: gp3, encrypted: "true"}
+volumeBindingMode: WaitForFirstConsumer
+allowVolumeExpansion: true
+`
+
+// controllerChart starts after its pod identity exists, since a pod gets its credentials only as it is admitted.
+func controllerChart(name, repo, version string, settings v1alpha1.BuiltInChart) provider.Chart {
+	return provider.Chart{
+		Chart:    v1alpha1.Chart{Name: name, Namespace: controllerNamespace, Chart: name, Repo: repo, Version: version, Timeout: provider.ChartTimeout},
+		Settings: settings,
+		Needs:    []engine.Key{associationKey(controllerNamespace + "/" + name)},
+	}
+}
+
+func (c *cluster) balancerChart() provider.Chart {
+	chart := controllerChart(balancerController, "https://aws.github.io/eks-charts", "3.5.0", *c.spec.EKS.LoadBalancerController)
+	// Its webhook sees every new Service, and refuses them all until the controller is ready.
+	chart.First, chart.Wait = true, true
+	chart.Defaults = map[string]any{
+		"clusterName": c.name, "region": c.Identity.Region, "serviceAccount.name": balancerController,
+		// Each upgrade would otherwise give the webhook a new CA, and break it until the pods have the certificate.
+		"keepTLSSecret": true,
+	}
+	// Without the region and the VPC it asks the instance metadata, which pods cannot reach.
+	chart.Derived = []provider.Derived{{Path: "vpcId", Shown: "(output network)", Value: func() string { return c.Outputs().Network }}}
+	if len(c.spec.Tags) > 0 {
+		chart.Values = asJSON(map[string]any{"defaultTags": c.spec.Tags})
+	}
+	return chart
+}
+
+// autoscalerPatches holds the autoscaler's newest patch for each Kubernetes minor. A later minor starts at 0.
+var autoscalerPatches = map[int]string{29: "5", 30: "7", 31: "5", 32: "7", 33: "6", 34: "5", 35: "2", 36: "1"}
+
+// autoscalerChart needs no tags from Davit: EKS tags each node group's Auto Scaling group for discovery.
+func (c *cluster) autoscalerChart() provider.Chart {
+	settings := c.spec.Autoscaler
+	chart := controllerChart(clusterAutoscaler, "https://kubernetes.github.io/autoscaler", "9.59.0", settings.BuiltInChart)
+	chart.Defaults = map[string]any{
+		"fullnameOverride": clusterAutoscaler, "rbac.serviceAccount.name": clusterAutoscaler,
+		"autoDiscovery.clusterName": c.name, "awsRegion": c.Identity.Region,
+		"extraArgs.expander":                         cmp.Or(settings.Expander, "least-waste"),
+		"extraArgs.scale-down-unneeded-time":         cmp.Or(settings.UnneededTime, "10m"),
+		"extraArgs.scale-down-unready-time":          cmp.Or(settings.UnreadyTime, "20m"),
+		"extraArgs.scale-down-utilization-threshold": cmp.Or(settings.UtilizationThreshold, "0.5"),
+	}
+	// The autoscaler has the scheduler of its own minor built in. A new cluster's may be EKS's choice.
+	wanted := func() int {
+		if live := c.current(); live != nil {
+			return minor(c.atLeast(sdk.ToString(live.Version)))
+		}
+		return minor(c.spec.Version)
+	}
+	series := func() string { return "v" + minorString(wanted()) + "." }
+	tag := provider.Derived{
+		Path: "image.tag", Shown: "(the cluster's minor)",
+		Value: func() string { return series() + cmp.Or(autoscalerPatches[wanted()], "0") },
+		Keep:  func(live string) bool { return strings.HasPrefix(live, series()) },
+	}
+	if wanted() > 0 {
+		tag.Shown = tag.Value()
+	}
+	chart.Derived = []provider.Derived{tag}
+	return chart
+}
