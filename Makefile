@@ -35,3 +35,9 @@ test: tools
 lint: tools
 	$(TOOLS)/golangci-lint run ./...
 	go vet ./...
+
+# RUN picks suites by a regular expression, as in make bench RUN=eks/plan.
+.PHONY: bench
+bench: build tools
+	go build -o $(BIN)/ ./bench
+	scripts/offline $(BIN)/bench -davit $(BIN)/davit -run '$(RUN)'

@@ -29,6 +29,8 @@ type cluster struct {
 	// wanted is set for an apply. spec then includes what other fields imply.
 	wanted bool
 	spec   v1alpha1.ClusterSpec
+	// controlVersion is the version that the control plane has once it is in order, if that is known.
+	controlVersion string
 	// adopting is set while the live cluster has no mark yet, and foreign when it is not to be touched.
 	adopting, foreign bool
 

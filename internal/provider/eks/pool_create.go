@@ -124,7 +124,7 @@ func (c *cluster) createPool(spec v1alpha1.NodePool, want pool, name string, cou
 			input.CapacityType = types.CapacityTypesSpot
 		}
 		if want.image.ID == "" {
-			input.AmiType = amiType(want.image.Family, hardwareOf(want.instanceTypes[0]))
+			input.AmiType, input.Version = amiType(want.image.Family, hardwareOf(want.instanceTypes[0])), optional(c.controlVersion)
 		}
 		c.Graph.SetID(key, name)
 		_, err := c.api.CreateNodegroup(ctx, input)
