@@ -56,7 +56,10 @@ func (a *app) execute(ctx context.Context, args []string) int {
 		for _, problem := range problems {
 			a.log.Say("%s", ui.Clean(problem.Error()))
 		}
-		err = fmt.Errorf("the files have %s", ui.Count(len(problems), "problem"))
+		if len(problems) == 1 {
+			return int(exitFailure)
+		}
+		err = fmt.Errorf("the files have %d problems", len(problems))
 	} else if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = errInterrupted
 	}
@@ -129,6 +132,7 @@ with no state file and no management cluster.`,
 		a.kubeconfigCommand(),
 		a.listCommand(),
 		a.unlockCommand(),
+		a.sizesCommand(),
 		a.operatorCommand(),
 		a.schemaCommand(),
 		a.completionCommand(),

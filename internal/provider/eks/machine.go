@@ -15,11 +15,9 @@ const (
 	familyBottlerocket = "Bottlerocket"
 )
 
-var sizeFamilies = map[string]string{"general": "m7i", "compute": "c7i", "memory": "r7i"}
-
 func instanceType(size string) string {
 	s, _ := v1alpha1.LookupSize(size)
-	return sizeFamilies[s.Family] + "." + s.Step
+	return s.AWS
 }
 
 // instanceName splits a type into series, generation and options, as in c 7 gn.

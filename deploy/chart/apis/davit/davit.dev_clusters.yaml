@@ -831,6 +831,80 @@ spec:
                 required:
                 - url
                 type: object
+              gke:
+                description: Settings that only GKE has.
+                properties:
+                  kmsKey:
+                    description: A Cloud KMS key that encrypts Secrets, as projects/P/locations/REGION/keyRings/R/cryptoKeys/K.
+                      Sticky.
+                    type: string
+                  nodeRoles:
+                    description: Further roles in the project for the nodes' service
+                      account, such as roles/artifactregistry.reader. Reset to none.
+                    items:
+                      type: string
+                    type: array
+                  podRange:
+                    description: The secondary range of an existing subnet from which
+                      pods take their addresses. Sticky, fixed.
+                    type: string
+                  releaseChannel:
+                    description: The channel from which GKE upgrades the cluster;
+                      for a new cluster regular, or else one that offers its version.
+                      Sticky.
+                    enum:
+                    - rapid
+                    - regular
+                    - stable
+                    - extended
+                    - none
+                    type: string
+                  securityGroup:
+                    description: The group gke-security-groups@DOMAIN, whose member
+                      groups can then be given grants. Sticky.
+                    type: string
+                  serviceAccounts:
+                    description: Google service accounts for Kubernetes service accounts.
+                      Owned set.
+                    items:
+                      description: |-
+                        WorkloadAccount gives the pods of one service account a Google service account, through workload identity.
+                        Annotate the Kubernetes service account with iam.gke.io/gcp-service-account and the address from status.
+                      properties:
+                        name:
+                          description: The service account's name.
+                          type: string
+                        namespace:
+                          description: The service account's namespace.
+                          type: string
+                        roles:
+                          description: Its roles in the project. Reset to none.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - name
+                      - namespace
+                      type: object
+                    type: array
+                  serviceRange:
+                    description: The secondary range of an existing subnet for Services;
+                      without it, Google's own range. Sticky, fixed.
+                    type: string
+                  shieldedNodes:
+                    description: Lets only nodes that prove their identity join. Reset
+                      to true.
+                    type: boolean
+                  zone:
+                    description: Puts the control plane in this one zone; a new cluster
+                      is regional without it. Sticky, fixed.
+                    maxLength: 63
+                    type: string
+                    x-kubernetes-validations:
+                    - message: is fixed once it is set; make a second object for a
+                        second cluster
+                      rule: self == oldSelf
+                type: object
               kubeProxy:
                 description: Settings of kube-proxy.
                 properties:
@@ -1031,6 +1105,49 @@ spec:
                             type: string
                           type: array
                       type: object
+                    gke:
+                      description: Settings that only GKE has.
+                      properties:
+                        metadata:
+                          additionalProperties:
+                            type: string
+                          description: Instance metadata of the nodes. A change replaces
+                            the pool. Reset to none.
+                          type: object
+                        networkTags:
+                          description: Network tags of the nodes, which firewall rules
+                            select. Reset to none.
+                          items:
+                            type: string
+                          type: array
+                        podCIDR:
+                          description: An IPv4 range that GKE adds to the subnet for
+                            this pool's pods, or only its size, such as /20. A change
+                            replaces the pool. Reset to the cluster's range.
+                          pattern: ^(([0-9]{1,3}\.){3}[0-9]{1,3})?/([0-9]|[12][0-9]|3[0-2])$
+                          type: string
+                        podRange:
+                          description: A secondary range that the subnet already has,
+                            for this pool's pods. A change replaces the pool. Reset
+                            to the cluster's range.
+                          type: string
+                        scopes:
+                          description: The nodes' OAuth scopes, as URLs or as their
+                            last part. A change replaces the pool. Reset to cloud-platform,
+                            which leaves access to IAM.
+                          items:
+                            type: string
+                          type: array
+                        secureBoot:
+                          description: Boots only signed kernels and modules. A change
+                            replaces the pool. Reset to true.
+                          type: boolean
+                        serviceAccount:
+                          description: The address of a service account of your own
+                            for the nodes. A change replaces the pool. Reset to the
+                            one that Davit makes.
+                          type: string
+                      type: object
                     image:
                       description: The nodes' image; by default chosen from the machine
                         type. Sticky.
@@ -1173,6 +1290,7 @@ spec:
                 enum:
                 - local
                 - eks
+                - gke
                 type: string
               providerConfig:
                 description: The ProviderConfig to use. Without it, the cloud's usual

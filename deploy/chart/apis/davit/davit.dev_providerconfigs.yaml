@@ -65,7 +65,8 @@ spec:
                 type: string
               credentials:
                 description: Access keys, in the form of an AWS credentials file with
-                  a [default] section.
+                  a [default] section. For Google Cloud, the JSON key of a service
+                  account.
                 properties:
                   env:
                     description: An environment variable.
@@ -93,6 +94,10 @@ spec:
                 type: string
               profile:
                 description: A profile of the AWS configuration on this machine.
+                type: string
+              project:
+                description: The id of the Google Cloud project; by default GOOGLE_CLOUD_PROJECT.
+                pattern: ^([a-z][a-z0-9.-]*:)?[a-z][a-z0-9-]{4,28}[a-z0-9]$
                 type: string
             type: object
             x-kubernetes-validations:
