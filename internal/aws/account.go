@@ -2,14 +2,12 @@
 package aws
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -22,6 +20,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/provider"
 )
 
@@ -32,11 +31,8 @@ type Account struct {
 	EC2    *ec2.Client
 	IAM    *iam.Client
 
-	caller Shared[provider.Caller]
+	caller cloud.Remembered[provider.Caller]
 	lists  lists
-
-	mu    sync.Mutex
-	known provider.Caller
 }
 
 // Connect prepares the clients. It makes no call.
@@ -129,16 +125,7 @@ func (a *Account) Caller(ctx context.Context) (provider.Caller, error) {
 
 // CallerSince is Caller for one who can share a call that started at or after since.
 func (a *Account) CallerSince(ctx context.Context, since time.Time) (provider.Caller, error) {
-	a.mu.Lock()
-	who := a.known
-	a.mu.Unlock()
-	if who.Account != "" {
-		return who, nil
-	}
 	who, err := a.caller.Get(ctx, since)
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.known = cmp.Or(a.known, who)
 	return who, Explain(err)
 }
 

@@ -3,12 +3,12 @@ package aws
 import (
 	"context"
 	"net/netip"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/ipam"
 	"davit.dev/davit/internal/mark"
 	"davit.dev/davit/internal/provider"
@@ -28,7 +28,7 @@ func (a *Account) Blocks() ipam.Store { return blocks{a} }
 
 func claimOf(found Found[types.LaunchTemplate]) ipam.Claim {
 	block, _ := netip.ParsePrefix(found.Tags[tagBlock])
-	return ipam.Claim{Handle: *found.Item.LaunchTemplateId, Pool: found.Tags[tagPool], Block: block, Holder: found.Tags[tagHolder]}
+	return ipam.Claim{Handle: *found.Item.LaunchTemplateId, Pool: found.Tags[tagPool], Block: block, Holder: found.Tags[cloud.TagHolder]}
 }
 
 func (b blocks) Claims(ctx context.Context, since time.Time) ([]ipam.Claim, error) {
@@ -52,7 +52,7 @@ func (b blocks) Networks(ctx context.Context, since time.Time) ([]netip.Prefix, 
 func (b blocks) Claim(ctx context.Context, claim ipam.Claim) (ipam.Claim, error) {
 	name := "davit-block-" + claim.Block.String()
 	id, refusal := b.createToken(ctx, name, map[string]string{
-		mark.TagID: claimsID, mark.TagFormat: mark.Format, tagPool: claim.Pool, tagBlock: claim.Block.String(), tagHolder: claim.Holder,
+		mark.TagID: claimsID, mark.TagFormat: mark.Format, tagPool: claim.Pool, tagBlock: claim.Block.String(), cloud.TagHolder: claim.Holder,
 	})
 	if !Is(refusal, templateExists) {
 		claim.Handle = id
@@ -71,20 +71,9 @@ func (b blocks) Release(ctx context.Context, claim ipam.Claim) error {
 	return b.DeleteTemplate(ctx, claim.Handle)
 }
 
-// poolRecord lets a destroy with no files find the claim. It reads NAME@PROVIDER/REGION.
-func poolRecord(name string, home v1alpha1.PoolHome) string {
-	return name + "@" + home.Provider + "/" + home.Region
-}
-
 // addBlock adds the network's claim on its range, if it has or wants one.
 func (n *Network) addBlock(ctx context.Context, spec *NetworkSpec, request provider.Request) error {
-	pool := request.Pool
-	if pool == nil && n.pool != "" {
-		pool = &v1alpha1.NetworkPool{}
-		name, home, _ := strings.Cut(n.pool, "@")
-		pool.Name = name
-		pool.Spec.Home.Provider, pool.Spec.Home.Region, _ = strings.Cut(home, "/")
-	}
+	pool := cloud.PoolOf(request, n.pool)
 	if pool == nil || request.Goal == provider.Read {
 		return nil
 	}

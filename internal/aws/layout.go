@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/ipam"
 )
 
@@ -85,7 +86,7 @@ func (n *Network) decide(ctx context.Context, spec *NetworkSpec, pool *v1alpha1.
 			return fmt.Errorf("NetworkPool %s hands out /%d, and a VPC over %d zones needs /%d to /%d; change its prefixLength",
 				pool.Name, bits, len(n.Zones), WidestVPC, NarrowestVPC(len(n.Zones)))
 		}
-		n.pool = poolRecord(pool.Name, pool.Spec.Home)
+		n.pool = cloud.PoolRecord(pool.Name, pool.Spec.Home)
 		if !live {
 			n.Ranges = Prefixes(pool.Spec.CIDR)
 		}

@@ -5,8 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -16,6 +14,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/provider"
 )
 
@@ -49,23 +48,6 @@ func mint(ctx context.Context, cfg sdk.Config, clusterName string) (string, time
 	return "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(signed.URL)), expires, nil
 }
 
-// signer gives each request a token of its own, so that none can expire during a long apply. Signing is local.
-type signer struct {
-	next    http.RoundTripper
-	config  sdk.Config
-	cluster string
-}
-
-func (s signer) RoundTrip(request *http.Request) (*http.Response, error) {
-	token, _, err := mint(request.Context(), s.config, s.cluster)
-	if err != nil {
-		return nil, err
-	}
-	request = request.Clone(request.Context())
-	request.Header.Set("Authorization", "Bearer "+token)
-	return s.next.RoundTrip(request)
-}
-
 func (c *cluster) server() (*clientcmdapi.Cluster, error) {
 	live := c.current()
 	if live == nil || live.Endpoint == nil || live.CertificateAuthority == nil {
@@ -83,18 +65,10 @@ func (c *cluster) RESTConfig(context.Context) (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := &rest.Config{
-		Host: server.Server, TLSClientConfig: rest.TLSClientConfig{CAData: server.CertificateAuthorityData}, QPS: -1,
-		WrapTransport: func(next http.RoundTripper) http.RoundTripper { return signer{next, c.Config, c.name} },
-	}
-	if server.ProxyURL != "" {
-		proxy, err := url.Parse(server.ProxyURL)
-		if err != nil {
-			return nil, err
-		}
-		config.Proxy = http.ProxyURL(proxy)
-	}
-	return config, nil
+	return cloud.RESTConfig(server, cloud.Bearer(func(ctx context.Context) (string, error) {
+		token, _, err := mint(ctx, c.Config, c.name)
+		return token, err
+	}))
 }
 
 func (c *cluster) Kubeconfig(_ context.Context, program string) (*clientcmdapi.Cluster, *clientcmdapi.AuthInfo, error) {
@@ -106,7 +80,5 @@ func (c *cluster) Kubeconfig(_ context.Context, program string) (*clientcmdapi.C
 			args = append(args, flag[0]+"="+flag[1])
 		}
 	}
-	return server, &clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
-		APIVersion: "client.authentication.k8s.io/v1", Command: program, Args: args, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
-	}}, err
+	return server, cloud.ExecAuth(program, args...), err
 }

@@ -15,6 +15,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -33,13 +34,13 @@ type addon struct {
 	version  string
 	settings engine.Value
 	failure  string
-	tags     aws.Tags
+	tags     cloud.Tags
 	arn      *string
 }
 
 func (a addon) Fields() []engine.Field {
 	return a.tags.With(engine.Text("version", a.version, engine.InPlace), engine.Field{Path: "settings", Value: a.settings},
-		engine.Text("failure", a.failure, engine.InPlace), adoption(a.owned))
+		engine.Text("failure", a.failure, engine.InPlace), cloud.Adoption(a.owned))
 }
 
 func addonKey(name string) engine.Key { return engine.Key{Kind: "Addon", Name: name} }
@@ -164,8 +165,8 @@ func (c *cluster) addAddon(name string, spec *v1alpha1.Addon, live *types.Addon)
 func (c *cluster) createAddon(name string, want addon) engine.Task {
 	return func(ctx context.Context) error {
 		_, err := c.api.CreateAddon(ctx, &eks.CreateAddonInput{
-			ClusterName: &c.name, AddonName: &name, AddonVersion: optional(want.version), ResolveConflicts: types.ResolveConflictsOverwrite,
-			ConfigurationValues: optional(string(c.subnetRefs(want.settings, true))), Tags: c.Mark(addonKey(name), want.tags),
+			ClusterName: &c.name, AddonName: &name, AddonVersion: cloud.Optional(want.version), ResolveConflicts: types.ResolveConflictsOverwrite,
+			ConfigurationValues: cloud.Optional(string(c.subnetRefs(want.settings, true))), Tags: c.Mark(addonKey(name), want.tags),
 		})
 		if !aws.Is(err, inUse) || !aws.Says(err, "already exists") {
 			return err
@@ -201,7 +202,7 @@ func (c *cluster) updateAddon(name string, want addon) engine.Task {
 	}
 	return c.update("the add-on's update", eks.DescribeUpdateInput{AddonName: &name}, func(ctx context.Context, token *string) (*types.Update, error) {
 		out, err := c.api.UpdateAddon(ctx, &eks.UpdateAddonInput{
-			ClusterName: &c.name, AddonName: &name, AddonVersion: optional(want.version), ResolveConflicts: conflicts,
+			ClusterName: &c.name, AddonName: &name, AddonVersion: cloud.Optional(want.version), ResolveConflicts: conflicts,
 			ConfigurationValues: new(string(cmp.Or(c.subnetRefs(want.settings, true), "{}"))), ClientRequestToken: token,
 		})
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/provider"
 )
@@ -137,11 +138,11 @@ func (c *cluster) autoscalerChart() provider.Chart {
 	// The autoscaler has the scheduler of its own minor built in. A new cluster's may be EKS's choice.
 	wanted := func() int {
 		if live := c.current(); live != nil {
-			return minor(c.atLeast(sdk.ToString(live.Version)))
+			return cloud.Minor(cloud.AtLeast(c.spec.Version, sdk.ToString(live.Version)))
 		}
-		return minor(c.spec.Version)
+		return cloud.Minor(c.spec.Version)
 	}
-	series := func() string { return "v" + minorString(wanted()) + "." }
+	series := func() string { return "v" + cloud.MinorString(wanted()) + "." }
 	tag := provider.Derived{
 		Path: "image.tag", Shown: "(the cluster's minor)",
 		Value: func() string { return series() + cmp.Or(autoscalerPatches[wanted()], "0") },

@@ -14,6 +14,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/ipam"
 	"davit.dev/davit/internal/mark"
@@ -38,7 +39,7 @@ type controlPlane struct {
 	// accessMode is compared only where grants need a change of it.
 	accessMode types.AuthenticationMode
 	protected  bool
-	tags       aws.Tags
+	tags       cloud.Tags
 }
 
 func (p controlPlane) Fields() []engine.Field {
@@ -54,7 +55,7 @@ func (p controlPlane) Fields() []engine.Field {
 		engine.Text("eks.kmsKey", p.kmsKey, engine.InPlace),
 		engine.Text("accessMode", p.accessMode, engine.InPlace),
 		engine.Bool("deletionProtection", p.protected, engine.InPlace))
-	return append(fields, adoption(p.owned))
+	return append(fields, cloud.Adoption(p.owned))
 }
 
 func (c *cluster) key() engine.Key {
@@ -194,7 +195,7 @@ func (c *cluster) createControlPlane(ctx context.Context, want controlPlane) err
 	vpc := want.exposure()
 	vpc.SubnetIds, vpc.SecurityGroupIds = c.network.Subnets(aws.Private, c.network.Zones), want.securityGroups
 	input := &eks.CreateClusterInput{
-		Name: &c.name, RoleArn: new(c.Graph.ID(aws.RoleKey(purposeCluster))), Version: optional(want.version), ResourcesVpcConfig: vpc,
+		Name: &c.name, RoleArn: new(c.Graph.ID(aws.RoleKey(purposeCluster))), Version: cloud.Optional(want.version), ResourcesVpcConfig: vpc,
 		KubernetesNetworkConfig: &types.KubernetesNetworkConfigRequest{ServiceIpv4Cidr: &want.serviceCIDR},
 		AccessConfig:            &types.CreateAccessConfigRequest{AuthenticationMode: types.AuthenticationModeApi, BootstrapClusterCreatorAdminPermissions: new(true)},
 		EncryptionConfig:        want.encryption(), Tags: c.Mark(c.key(), want.tags, want.record()),
@@ -240,11 +241,4 @@ func (c *cluster) deleteControlPlane() []engine.Task {
 	return remove("the control plane", status, func(ctx context.Context) error {
 		return aws.Only(c.api.DeleteCluster(ctx, &eks.DeleteClusterInput{Name: &c.name}))
 	})
-}
-
-func optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"davit.dev/davit/api/v1alpha1"
-	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/mark"
 )
@@ -18,7 +18,7 @@ var logTypes = []string{"api", "audit", "authenticator", "controllerManager", "s
 
 // updateControlPlane sends each kind of change in a call of its own, one after another, as EKS demands.
 func (c *cluster) updateControlPlane(live, want controlPlane, diff engine.Diff) []engine.Task {
-	tagger := func() aws.Tagger { return c.tagger(c.current().Arn) }
+	tagger := func() cloud.Tagger { return c.tagger(c.current().Arn) }
 	var tasks []engine.Task
 	configure := func(what string, input eks.UpdateClusterConfigInput) {
 		tasks = append(tasks, c.update(what, eks.DescribeUpdateInput{}, func(ctx context.Context, token *string) (*types.Update, error) {
@@ -32,7 +32,7 @@ func (c *cluster) updateControlPlane(live, want controlPlane, diff engine.Diff) 
 	}
 	if !live.owned || want.protected && !live.protected {
 		tasks = append(tasks, func(ctx context.Context) error {
-			return tagger().Set(ctx, aws.Merge(c.Identity.Tags(c.key().String()), want.record()))
+			return tagger().Set(ctx, cloud.Merge(c.Identity.Tags(c.key().String()), want.record()))
 		})
 	}
 	tasks = append(tasks, tagger().Retag(live.tags, want.tags))

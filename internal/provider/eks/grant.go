@@ -12,6 +12,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/mark"
 )
@@ -24,7 +25,7 @@ type grant struct {
 	// policies maps the name of each access policy to its namespaces. None means the whole cluster.
 	policies map[string][]string
 	groups   []string
-	tags     aws.Tags
+	tags     cloud.Tags
 }
 
 var accessPolicies = map[v1alpha1.Role]string{

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -27,7 +28,7 @@ type liveIssuer struct {
 
 type issuer struct {
 	trusted bool
-	tags    aws.Tags
+	tags    cloud.Tags
 }
 
 func (i issuer) Fields() []engine.Field {
@@ -142,8 +143,8 @@ func (c *cluster) addIssuer() {
 	engine.Add(c.Graph, resource)
 }
 
-func (c *cluster) issuerTagger(arn *string) aws.Tagger {
-	return aws.Tagger{
+func (c *cluster) issuerTagger(arn *string) cloud.Tagger {
+	return cloud.Tagger{
 		Set: func(ctx context.Context, tags map[string]string) error {
 			return aws.Only(c.IAM.TagOpenIDConnectProvider(ctx, &iam.TagOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn, Tags: aws.IAMTagList(tags)}))
 		},

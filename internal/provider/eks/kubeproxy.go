@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"davit.dev/davit/api/v1alpha1"
-	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -118,7 +118,7 @@ func (c *cluster) writeProxy(ctx context.Context, maxPerCore int32) error {
 	if err != nil {
 		return err
 	}
-	p.configMap.Data = aws.Merge(p.configMap.Data, map[string]string{"config": string(text)})
+	p.configMap.Data = cloud.Merge(p.configMap.Data, map[string]string{"config": string(text)})
 	if _, err := p.configMaps.Update(ctx, p.configMap, metav1.UpdateOptions{}); err != nil {
 		return err
 	}

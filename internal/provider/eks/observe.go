@@ -13,7 +13,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
-	"davit.dev/davit/internal/engine"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/mark"
 	"davit.dev/davit/internal/provider"
 )
@@ -57,7 +57,7 @@ func cloudName(name string) string { return mark.Name(name, 100, illegalInName) 
 func (s *session) Observe(ctx context.Context, request provider.Request) (*provider.Observation, error) {
 	id := mark.Of(request.Cluster)
 	c := &cluster{
-		Cluster: &aws.Cluster{Account: s.Account, Identity: id, ID: id.ID(), Graph: &engine.Graph{}, UserTags: request.Cluster.Spec.Tags, Since: request.Since},
+		Cluster: &aws.Cluster{Account: s.Account, Cluster: cloud.ClusterOf(request)},
 		session: s, api: s.api, request: request, name: cloudName(id.Name), wanted: request.Goal == provider.Apply, used: map[part]bool{},
 	}
 	if c.spec.API.ProxyURL = request.Cluster.Spec.API.ProxyURL; c.wanted {

@@ -10,6 +10,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/mark"
 	"davit.dev/davit/internal/provider"
@@ -44,7 +45,7 @@ type pool struct {
 	taints         []v1alpha1.Taint
 	maxUnavailable int32
 	version        string
-	tags           aws.Tags
+	tags           cloud.Tags
 
 	// live is what a live value was read from.
 	live liveGroup
@@ -77,7 +78,7 @@ func (p pool) Fields() []engine.Field {
 		engine.Text("image.release", p.image.Release, engine.Stepwise),
 		engine.Set("taints", taints, engine.InPlace),
 		engine.Positive("maxUnavailable", p.maxUnavailable, engine.InPlace),
-		adoption(p.owned),
+		cloud.Adoption(p.owned),
 	}, engine.Map("labels", p.labels, engine.InPlace), p.tags.With())
 }
 
@@ -102,7 +103,7 @@ func poolKey(name string) engine.Key { return engine.Key{Kind: engine.KindNodePo
 func (c *cluster) poolOf(group liveGroup) string {
 	name := sdk.ToString(group.NodegroupName)
 	if c.Owns(group.Tags) {
-		return aws.KeyOf(group.Tags).Name
+		return cloud.KeyOf(group.Tags).Name
 	}
 	if c.request.Adopt && slices.ContainsFunc(c.spec.NodePools, func(p v1alpha1.NodePool) bool { return p.Name == name }) {
 		return name
@@ -127,7 +128,7 @@ func (c *cluster) addPools() {
 		}
 	}
 	for _, template := range c.templates.Own {
-		if key := aws.KeyOf(template.Tags); key.Kind == engine.KindNodePool {
+		if key := cloud.KeyOf(template.Tags); key.Kind == engine.KindNodePool {
 			names = append(names, key.Name)
 		}
 	}
@@ -210,7 +211,7 @@ func (c *cluster) wantPool(spec v1alpha1.NodePool, groups []liveGroup) pool {
 		c.Graph.Refuse(fmt.Errorf("%s: %s", poolKey(spec.Name), noShell))
 	}
 	if want.image.ID == "" {
-		want.version = c.atLeast(was.version)
+		want.version = cloud.AtLeast(c.spec.Version, was.version)
 	}
 	if spec.Autoscale == nil {
 		want.count = new(spec.StartCount())

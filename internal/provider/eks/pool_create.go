@@ -13,6 +13,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/mark"
 )
@@ -45,7 +46,7 @@ func dataDevice(family string) string {
 
 func (c *cluster) templateData(name string, want pool) *ec2types.RequestLaunchTemplateData {
 	data := &ec2types.RequestLaunchTemplateData{
-		ImageId: optional(want.image.ID),
+		ImageId: cloud.Optional(want.image.ID),
 		BlockDeviceMappings: []ec2types.LaunchTemplateBlockDeviceMappingRequest{{
 			DeviceName: new(dataDevice(want.image.Family)),
 			Ebs:        &ec2types.LaunchTemplateEbsBlockDeviceRequest{VolumeSize: &want.diskGB, VolumeType: ec2types.VolumeType(want.diskType), Encrypted: new(true), DeleteOnTermination: new(true)},
@@ -69,12 +70,12 @@ func (c *cluster) templateData(name string, want pool) *ec2types.RequestLaunchTe
 	if want.image.ID != "" {
 		join = c.current()
 	}
-	data.UserData = optional(base64.StdEncoding.EncodeToString([]byte(want.boot.userData(want.image.Family, join))))
+	data.UserData = cloud.Optional(base64.StdEncoding.EncodeToString([]byte(want.boot.userData(want.image.Family, join))))
 	return data
 }
 
 func (c *cluster) machineTagSpecs(name string, want pool) []ec2types.LaunchTemplateTagSpecificationRequest {
-	tags := aws.TagList(aws.Merge(want.tags.Managed, c.Identity.Tags(poolKey(name).String())))
+	tags := aws.TagList(cloud.Merge(want.tags.Managed, c.Identity.Tags(poolKey(name).String())))
 	var specs []ec2types.LaunchTemplateTagSpecificationRequest
 	for _, kind := range []ec2types.ResourceType{ec2types.ResourceTypeInstance, ec2types.ResourceTypeVolume, ec2types.ResourceTypeNetworkInterface} {
 		specs = append(specs, ec2types.LaunchTemplateTagSpecificationRequest{ResourceType: kind, Tags: tags})
@@ -93,7 +94,7 @@ func scaling(spec v1alpha1.NodePool, count int32) *types.NodegroupScalingConfig 
 func cloudTaints(taints []v1alpha1.Taint) []types.Taint {
 	var converted []types.Taint
 	for _, taint := range taints {
-		converted = append(converted, types.Taint{Key: &taint.Key, Value: optional(taint.Value), Effect: effects[taint.Effect]})
+		converted = append(converted, types.Taint{Key: &taint.Key, Value: cloud.Optional(taint.Value), Effect: effects[taint.Effect]})
 	}
 	return converted
 }
@@ -114,8 +115,8 @@ func (c *cluster) createPool(spec v1alpha1.NodePool, want pool, name string, cou
 			ClusterName: &c.name, NodegroupName: &name, NodeRole: new(c.Graph.ID(aws.RoleKey(purposeNodes))), LaunchTemplate: &template,
 			Subnets: c.network.Subnets(aws.Private, want.zones), InstanceTypes: want.instanceTypes, CapacityType: types.CapacityTypesOnDemand,
 			ScalingConfig: scaling(spec, count), UpdateConfig: &types.NodegroupUpdateConfig{MaxUnavailable: &want.maxUnavailable},
-			Labels: aws.Merge(want.labels, map[string]string{v1alpha1.PoolLabel: spec.Name}), Taints: cloudTaints(want.taints),
-			ReleaseVersion: optional(want.image.Release), Tags: c.Mark(key, want.tags),
+			Labels: cloud.Merge(want.labels, map[string]string{v1alpha1.PoolLabel: spec.Name}), Taints: cloudTaints(want.taints),
+			ReleaseVersion: cloud.Optional(want.image.Release), Tags: c.Mark(key, want.tags),
 		}
 		if want.size != "" {
 			input.Tags[tagSize] = want.size
@@ -124,7 +125,7 @@ func (c *cluster) createPool(spec v1alpha1.NodePool, want pool, name string, cou
 			input.CapacityType = types.CapacityTypesSpot
 		}
 		if want.image.ID == "" {
-			input.AmiType, input.Version = amiType(want.image.Family, hardwareOf(want.instanceTypes[0])), optional(c.controlVersion)
+			input.AmiType, input.Version = amiType(want.image.Family, hardwareOf(want.instanceTypes[0])), cloud.Optional(c.controlVersion)
 		}
 		c.Graph.SetID(key, name)
 		_, err := c.api.CreateNodegroup(ctx, input)

@@ -8,8 +8,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
-	"davit.dev/davit/internal/incluster/drain"
 )
 
 func (c *cluster) deletePool(live engine.Live[pool]) []engine.Task {
@@ -40,19 +40,12 @@ func (c *cluster) deletePool(live engine.Live[pool]) []engine.Task {
 
 // drainGroup needs the Kubernetes API only if the group has machines.
 func (c *cluster) drainGroup(name string, maxUnavailable int32) engine.Task {
-	evict := drain.Task(c.RESTConfig, "eks.amazonaws.com/nodegroup="+name, int(maxUnavailable))
-	occupied := false
-	return func(ctx context.Context) error {
-		if !occupied {
-			input := &ec2.DescribeInstancesInput{Filters: []ec2types.Filter{
-				aws.Filter("tag:eks:cluster-name", c.name), aws.Filter("tag:eks:nodegroup-name", name), aws.Filter("instance-state-name", "pending", "running"),
-			}}
-			machines, err := aws.All(ctx, ec2.NewDescribeInstancesPaginator(c.EC2, input),
-				func(page *ec2.DescribeInstancesOutput) []ec2types.Reservation { return page.Reservations })
-			if occupied = len(machines) > 0; !occupied {
-				return err
-			}
-		}
-		return evict(ctx)
-	}
+	return cloud.Drain(c.RESTConfig, "eks.amazonaws.com/nodegroup="+name, maxUnavailable, func(ctx context.Context) (bool, error) {
+		input := &ec2.DescribeInstancesInput{Filters: []ec2types.Filter{
+			aws.Filter("tag:eks:cluster-name", c.name), aws.Filter("tag:eks:nodegroup-name", name), aws.Filter("instance-state-name", "pending", "running"),
+		}}
+		machines, err := aws.All(ctx, ec2.NewDescribeInstancesPaginator(c.EC2, input),
+			func(page *ec2.DescribeInstancesOutput) []ec2types.Reservation { return page.Reservations })
+		return len(machines) > 0, err
+	})
 }

@@ -14,6 +14,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -159,7 +160,7 @@ func (c *cluster) livePool(group liveGroup, spec v1alpha1.NodePool, want pool) p
 	if spec.Image.Release == "" {
 		p.image.Release = ""
 	}
-	if want.version == "" || minor(p.version) > minor(want.version) {
+	if want.version == "" || cloud.Minor(p.version) > cloud.Minor(want.version) {
 		p.version = want.version
 	}
 	if spec.Autoscale != nil {
@@ -199,7 +200,7 @@ func (c *cluster) unusedTemplates(name, next string, groups []liveGroup) []engin
 	var remnants []engine.Live[pool]
 	for _, template := range c.templates.Own {
 		id := *template.Item.LaunchTemplateId
-		if aws.KeyOf(template.Tags) == poolKey(name) && *template.Item.LaunchTemplateName != c.templateName(next) &&
+		if cloud.KeyOf(template.Tags) == poolKey(name) && *template.Item.LaunchTemplateName != c.templateName(next) &&
 			!slices.ContainsFunc(groups, func(g liveGroup) bool { return g.ownTemplate == id }) {
 			remnants = append(remnants, engine.Live[pool]{ID: id, Value: pool{live: liveGroup{ownTemplate: id}}, Phase: engine.Remnant})
 		}

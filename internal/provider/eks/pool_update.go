@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"davit.dev/davit/api/v1alpha1"
-	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -32,7 +32,7 @@ func (c *cluster) updatePool(spec v1alpha1.NodePool, live, want pool, diff engin
 	if group.ownTemplate != "" && !maps.Equal(machineTags(group.template), want.tags.Managed) {
 		c.Graph.Note("pool %s: tags reach machines only through its launch template, so EKS renews its nodes in turn", spec.Name)
 		template = &types.LaunchTemplateSpecification{Id: &group.ownTemplate}
-		tasks = append(tasks, c.EC2Tagger(group.ownTemplate).Retag(aws.Tags{Managed: machineTags(group.template)}, want.tags), func(ctx context.Context) error {
+		tasks = append(tasks, c.EC2Tagger(group.ownTemplate).Retag(cloud.Tags{Managed: machineTags(group.template)}, want.tags), func(ctx context.Context) error {
 			version, err := c.AddTemplateVersion(ctx, group.ownTemplate, c.templateData(spec.Name, want))
 			template.Version = &version
 			return err
@@ -124,11 +124,11 @@ func (c *cluster) rollGroup(name, version, release string, template *types.Launc
 		if group.Status == types.NodegroupStatusUpdating {
 			return nil, engine.Wait("another update of the pool to end")
 		}
-		behind := minor(sdk.ToString(group.Version)) < minor(version)
+		behind := cloud.Minor(sdk.ToString(group.Version)) < cloud.Minor(version)
 		if !behind && template == nil && (release == "" || release == sdk.ToString(group.ReleaseVersion)) {
 			return nil, nil
 		}
-		input := &eks.UpdateNodegroupVersionInput{ClusterName: &c.name, NodegroupName: &name, ClientRequestToken: token, LaunchTemplate: template, ReleaseVersion: optional(release)}
+		input := &eks.UpdateNodegroupVersionInput{ClusterName: &c.name, NodegroupName: &name, ClientRequestToken: token, LaunchTemplate: template, ReleaseVersion: cloud.Optional(release)}
 		switch {
 		case group.AmiType == types.AMITypesCustom:
 		case behind:

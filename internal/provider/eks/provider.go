@@ -13,6 +13,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/mark"
 	"davit.dev/davit/internal/provider"
 )
@@ -29,7 +30,7 @@ func (eksProvider) Name() string { return providerName }
 type session struct {
 	*aws.Account
 	api      *eks.Client
-	versions aws.Shared[[]string]
+	versions cloud.Shared[[]string]
 }
 
 func (eksProvider) Connect(ctx context.Context, scope provider.Scope) (provider.Session, error) {
@@ -86,13 +87,7 @@ func (s *session) List(ctx context.Context) ([]provider.Summary, error) {
 
 func (s *session) Neighbours(ctx context.Context, of mark.Identity, since time.Time) ([]mark.Identity, error) {
 	known, err := s.Known(ctx, since)
-	known = slices.DeleteFunc(known, func(id mark.Identity) bool {
-		return id.Owner != of.Owner || id.Region != of.Region && id.Name != of.Name
-	})
-	slices.SortFunc(known, func(a, b mark.Identity) int {
-		return slices.Compare([]string{a.Region, a.Name}, []string{b.Region, b.Name})
-	})
-	return known, aws.Explain(err)
+	return cloud.Neighbours(of, known), aws.Explain(err)
 }
 
 // describeEach reads listed objects side by side, and leaves out those that have gone meanwhile.

@@ -13,6 +13,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -27,7 +28,7 @@ func associationKey(account string) engine.Key {
 
 type association struct {
 	role string
-	tags aws.Tags
+	tags cloud.Tags
 	arn  *string
 }
 

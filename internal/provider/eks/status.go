@@ -10,6 +10,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 )
 
 // health reads the status of a cluster or of a node group.
@@ -52,14 +53,8 @@ func (c *cluster) status() v1alpha1.Observed {
 			Count: desired(group.Nodegroup), Autoscale: bounds(group.Nodegroup), Version: sdk.ToString(group.Version), InstanceTypes: group.InstanceTypes,
 			Image: strings.TrimSpace(string(group.AmiType) + " " + sdk.ToString(group.ReleaseVersion)), ID: sdk.ToString(group.NodegroupArn),
 		}
-		if status.NodePools = append(status.NodePools, p); status.Health == v1alpha1.Ready && p.Health != v1alpha1.Ready {
-			status.Health, status.Message = v1alpha1.Updating, "pool "+name+" is "+string(p.Health)
-			if p.Health == v1alpha1.Degraded {
-				status.Health = v1alpha1.Degraded
-			}
-		}
+		cloud.ReportPool(&status, p)
 	}
-	slices.SortStableFunc(status.NodePools, func(a, b v1alpha1.ObservedPool) int { return cmp.Compare(a.Name, b.Name) })
 	return status
 }
 

@@ -91,14 +91,6 @@ func (c *cluster) claim(what string, tags map[string]string, status string) erro
 	return nil
 }
 
-// adoption is the field that --adopt changes.
-func adoption(owned bool) engine.Field {
-	if owned {
-		return engine.Field{Path: "managedBy"}
-	}
-	return engine.Text("managedBy", "something else", engine.InPlace)
-}
-
 func phase(status string) engine.Phase {
 	switch status {
 	case "CREATING", "PENDING":

@@ -8,6 +8,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -60,8 +61,8 @@ func (c *cluster) Used() bool { return c.uses(partInside) }
 func (c *cluster) Use(ctx context.Context) error { return aws.Guard(c.use(partInside))[0](ctx) }
 
 // tagger changes the tags of any EKS object.
-func (c *cluster) tagger(arn *string) aws.Tagger {
-	return aws.Tagger{
+func (c *cluster) tagger(arn *string) cloud.Tagger {
+	return cloud.Tagger{
 		Set: func(ctx context.Context, tags map[string]string) error {
 			return aws.Only(c.api.TagResource(ctx, &eks.TagResourceInput{ResourceArn: arn, Tags: tags}))
 		},

@@ -11,6 +11,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -21,7 +22,7 @@ var userOIDCKey = engine.Key{Kind: "IdentityProvider", Name: "oidc"}
 
 type userOIDC struct {
 	v1alpha1.OIDC
-	tags aws.Tags
+	tags cloud.Tags
 	arn  *string
 }
 
@@ -124,8 +125,8 @@ func (c *cluster) associateUserOIDC(want userOIDC) engine.Task {
 			ClusterName: &c.name, ClientRequestToken: token, Tags: c.Mark(userOIDCKey, want.tags),
 			Oidc: &types.OidcIdentityProviderConfigRequest{
 				IdentityProviderConfigName: new(userOIDCName), IssuerUrl: &want.IssuerURL, ClientId: &want.ClientID, RequiredClaims: want.RequiredClaims,
-				UsernameClaim: optional(want.UsernameClaim), UsernamePrefix: optional(want.UsernamePrefix),
-				GroupsClaim: optional(want.GroupsClaim), GroupsPrefix: optional(want.GroupsPrefix),
+				UsernameClaim: cloud.Optional(want.UsernameClaim), UsernamePrefix: cloud.Optional(want.UsernamePrefix),
+				GroupsClaim: cloud.Optional(want.GroupsClaim), GroupsPrefix: cloud.Optional(want.GroupsPrefix),
 			},
 		})
 		if err != nil {

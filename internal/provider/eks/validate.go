@@ -13,6 +13,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/provider"
 )
 
@@ -56,7 +57,7 @@ func (eksProvider) Validate(c *v1alpha1.Cluster) v1alpha1.Problems {
 	if p.Require("spec.region", spec.Region, "give an AWS region, such as eu-central-1") && !regionPattern.MatchString(spec.Region) {
 		p.Add("spec.region", "%q is not an AWS region; write it as eu-central-1", spec.Region)
 	}
-	if n := minor(spec.Version); n > 0 && n < oldestMinor {
+	if n := cloud.Minor(spec.Version); n > 0 && n < oldestMinor {
 		p.Add("spec.version", `EKS does not offer %s; write a current version in full, such as "1.30" or "1.33"`, spec.Version)
 	}
 	if len(spec.NodePools) == 0 {
@@ -91,7 +92,7 @@ func (p *checks) id(at v1alpha1.Path, id, prefix string) {
 }
 
 func (p *checks) tags(at v1alpha1.Path, tags, inherited map[string]string) {
-	if n := len(aws.Merge(inherited, tags)); n > maxTags && len(tags) > 0 {
+	if n := len(cloud.Merge(inherited, tags)); n > maxTags && len(tags) > 0 {
 		p.Add(at, "comes to %d tags, and Davit's mark needs part of AWS's 50; use at most %d", n, maxTags)
 	}
 	lower := map[string]string{}

@@ -8,6 +8,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 
 	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/cloud"
 )
 
 const noShell = "Bottlerocket has no shell for sshKeys or preInstallScript; use image.family AL2023, or remove them"
@@ -83,8 +84,8 @@ func (p *checks) image(at v1alpha1.Path, pool v1alpha1.NodePool) {
 		p.Add(at.Field("image.id"), "an image of your own must be built on AL2023; remove family, or id")
 	case image.Family == familyBottlerocket && (b.script != "" || len(b.sshKeys) > 0):
 		p.Add(at.Field("image.family"), noShell)
-	case image.Family != familyBottlerocket && image.Release != "" && minor(p.spec.Version) > minor(image.Release):
-		p.Add(at.Field("image.release"), "%q is not a release for Kubernetes %s; write one such as %s.0-20260101", image.Release, p.spec.Version, minorString(minor(p.spec.Version)))
+	case image.Family != familyBottlerocket && image.Release != "" && cloud.Minor(p.spec.Version) > cloud.Minor(image.Release):
+		p.Add(at.Field("image.release"), "%q is not a release for Kubernetes %s; write one such as %s.0-20260101", image.Release, p.spec.Version, cloud.MinorString(cloud.Minor(p.spec.Version)))
 	}
 	tooLong := func(problem v1alpha1.Problem) bool {
 		return strings.HasPrefix(string(problem.Path), "spec.preInstallScript")
