@@ -44,7 +44,7 @@ type ClusterList struct {
 // +kubebuilder:validation:XValidation:rule="self.provider != 'local'",message="local starts processes, which the operator never does; run davit apply for it",fieldPath=".provider"
 type ClusterSpec struct {
 	// Where the cluster runs. Part of the cluster's identity.
-	// +kubebuilder:validation:Enum=local;eks;gke
+	// +kubebuilder:validation:Enum=local;eks;aks;gke
 	Provider string `json:"provider"`
 	// The cloud's region. Part of the cluster's identity.
 	// +kubebuilder:validation:MaxLength=63
@@ -107,6 +107,9 @@ type ClusterSpec struct {
 	// Settings that only EKS has.
 	// +optional
 	EKS EKS `json:"eks,omitzero"`
+	// Settings that only AKS has.
+	// +optional
+	AKS AKS `json:"aks,omitzero"`
 	// Settings that only GKE has.
 	// +optional
 	GKE GKE `json:"gke,omitzero"`

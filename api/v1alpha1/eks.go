@@ -83,4 +83,8 @@ type ServiceAccountRole struct {
 type EKSPool struct {
 	// Ids of further security groups for the nodes. A change replaces the pool. Reset to none.
 	SecurityGroups []string `json:"securityGroups,omitempty"`
+	// The ARN of an existing IAM role for the nodes, which Davit never changes. A change replaces the pool. Reset to the cluster's node role.
+	NodeRole string `json:"nodeRole,omitempty"`
+	// Ids of the nodes' subnets in the cluster's network, in place of zones. A change replaces the pool. Reset to the cluster's subnets.
+	Subnets []string `json:"subnets,omitempty"`
 }

@@ -45,6 +45,9 @@ type NodePool struct {
 	// Settings that only EKS has.
 	// +optional
 	EKS EKSPool `json:"eks,omitzero"`
+	// Settings that only AKS has.
+	// +optional
+	AKS AKSPool `json:"aks,omitzero"`
 	// Settings that only GKE has.
 	// +optional
 	GKE GKEPool `json:"gke,omitzero"`

@@ -36,12 +36,16 @@ type ProviderConfigSpec struct {
 	// The AWS account. Credentials that lead to another one are refused.
 	// +kubebuilder:validation:Pattern=`^[0-9]{12}$`
 	Account string `json:"account,omitempty"`
+	// The id of the Azure subscription; by default AZURE_SUBSCRIPTION_ID.
+	// +kubebuilder:validation:Pattern=`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`
+	Subscription string `json:"subscription,omitempty"`
 	// The id of the Google Cloud project; by default GOOGLE_CLOUD_PROJECT.
 	// +kubebuilder:validation:Pattern=`^([a-z][a-z0-9.-]*:)?[a-z][a-z0-9-]{4,28}[a-z0-9]$`
 	Project string `json:"project,omitempty"`
 	// A profile of the AWS configuration on this machine.
 	Profile string `json:"profile,omitempty"`
 	// Access keys, in the form of an AWS credentials file with a [default] section. For Google Cloud, the JSON key of a service account.
+	// For Azure, JSON with the tenantId, clientId and clientSecret of a service principal.
 	Credentials *SecretRef `json:"credentials,omitempty"`
 	// The ARN of a role to assume.
 	// +kubebuilder:validation:Pattern=`^arn:.*:role/`
@@ -72,6 +76,9 @@ func (c *ProviderConfig) Validate() Problems {
 	spec := c.Spec
 	if spec.Account != "" && (len(spec.Account) != 12 || strings.Trim(spec.Account, "0123456789") != "") {
 		p.Add("spec.account", "%q is not an AWS account; write its 12 digits", spec.Account)
+	}
+	if spec.Subscription != "" && !IsGUID(spec.Subscription) {
+		p.Add("spec.subscription", "%q is not the id of an Azure subscription; use the GUID, not the name", spec.Subscription)
 	}
 	if spec.Project != "" && !IsProjectID(spec.Project) {
 		p.Add("spec.project", "%q is not the id of a Google Cloud project; use the id, not the name or the number", spec.Project)

@@ -140,6 +140,76 @@ spec:
                     - issuerURL
                     type: object
                 type: object
+              aks:
+                description: Settings that only AKS has.
+                properties:
+                  logWorkspace:
+                    description: The resource id of a Log Analytics workspace for
+                      Container Insights. Reset to none.
+                    type: string
+                  networkPlugin:
+                    description: How pods get their addresses; overlay for a new cluster.
+                      Sticky, fixed.
+                    enum:
+                    - overlay
+                    - azure
+                    - kubenet
+                    type: string
+                  resourceGroup:
+                    description: An existing resource group to put the cluster in.
+                      Davit never changes or deletes it. By default the cluster has
+                      one of its own. Sticky, fixed.
+                    maxLength: 90
+                    type: string
+                    x-kubernetes-validations:
+                    - message: is fixed once it is set; make a second object for a
+                        second cluster
+                      rule: self == oldSelf
+                  serviceAccounts:
+                    description: Managed identities for service accounts, through
+                      workload identity. Owned set.
+                    items:
+                      description: AKSServiceAccount gives the pods of one service
+                        account a managed identity. Annotate the service account with
+                        its client id from status.
+                      properties:
+                        name:
+                          description: The service account's name.
+                          type: string
+                        namespace:
+                          description: The service account's namespace.
+                          type: string
+                        roles:
+                          description: Azure roles of the identity. Owned set.
+                          items:
+                            description: AzureRole is a role on one scope.
+                            properties:
+                              role:
+                                description: The GUID of the role's definition.
+                                type: string
+                              scope:
+                                description: The resource id of what the role applies
+                                  to, within the cluster's subscription.
+                                type: string
+                            required:
+                            - role
+                            - scope
+                            type: object
+                          type: array
+                      required:
+                      - name
+                      - namespace
+                      type: object
+                    type: array
+                  tier:
+                    description: The control plane's pricing tier; free for a new
+                      cluster. Sticky.
+                    enum:
+                    - free
+                    - standard
+                    - premium
+                    type: string
+                type: object
               api:
                 description: How the Kubernetes API is reached.
                 properties:
@@ -1058,6 +1128,23 @@ spec:
                 items:
                   description: NodePool is a group of equal nodes.
                   properties:
+                    aks:
+                      description: Settings that only AKS has.
+                      properties:
+                        mode:
+                          description: Whether the pool runs the cluster's own pods.
+                            If no pool is system, the first that can be is. Reset
+                            to that choice.
+                          enum:
+                          - system
+                          - user
+                          type: string
+                        subnet:
+                          description: The resource id of the nodes' subnet, in the
+                            cluster's network. A change replaces the pool. Reset to
+                            the cluster's first subnet.
+                          type: string
+                      type: object
                     autoscale:
                       description: Bounds within which an autoscaler sizes the pool.
                         Reset to a fixed count.
@@ -1098,9 +1185,21 @@ spec:
                     eks:
                       description: Settings that only EKS has.
                       properties:
+                        nodeRole:
+                          description: The ARN of an existing IAM role for the nodes,
+                            which Davit never changes. A change replaces the pool.
+                            Reset to the cluster's node role.
+                          type: string
                         securityGroups:
                           description: Ids of further security groups for the nodes.
                             A change replaces the pool. Reset to none.
+                          items:
+                            type: string
+                          type: array
+                        subnets:
+                          description: Ids of the nodes' subnets in the cluster's
+                            network, in place of zones. A change replaces the pool.
+                            Reset to the cluster's subnets.
                           items:
                             type: string
                           type: array
@@ -1290,6 +1389,7 @@ spec:
                 enum:
                 - local
                 - eks
+                - aks
                 - gke
                 type: string
               providerConfig:

@@ -64,9 +64,9 @@ spec:
                 pattern: ^arn:.*:role/
                 type: string
               credentials:
-                description: Access keys, in the form of an AWS credentials file with
-                  a [default] section. For Google Cloud, the JSON key of a service
-                  account.
+                description: |-
+                  Access keys, in the form of an AWS credentials file with a [default] section. For Google Cloud, the JSON key of a service account.
+                  For Azure, JSON with the tenantId, clientId and clientSecret of a service principal.
                 properties:
                   env:
                     description: An environment variable.
@@ -98,6 +98,10 @@ spec:
               project:
                 description: The id of the Google Cloud project; by default GOOGLE_CLOUD_PROJECT.
                 pattern: ^([a-z][a-z0-9.-]*:)?[a-z][a-z0-9-]{4,28}[a-z0-9]$
+                type: string
+              subscription:
+                description: The id of the Azure subscription; by default AZURE_SUBSCRIPTION_ID.
+                pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
                 type: string
             type: object
             x-kubernetes-validations:
