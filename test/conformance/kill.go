@@ -1,0 +1,153 @@
+package conformance
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"sync/atomic"
+	"syscall"
+
+	"davit.dev/davit/test/sim/core"
+)
+
+// Process is a run of the program that a test can stop.
+type Process struct {
+	*exec.Cmd
+	Output bytes.Buffer
+	// Signalled is closed once the signal is sent, and Ended once the process is gone.
+	Signalled, Ended chan struct{}
+}
+
+// SignalAfter starts a command on the file, and signals it after the first write that at accepts, before the reply.
+// The caller waits for Signalled or Ended, and then removes the cloud's AfterWrite hook.
+func (w *World) SignalAfter(signal os.Signal, at func(core.Call) bool, args ...string) *Process {
+	w.Helper()
+	p := &Process{Cmd: w.Davit().Command(w.TB, onFile(args)...), Signalled: make(chan struct{}), Ended: make(chan struct{})}
+	p.Stdout, p.Stderr = &p.Output, &p.Output
+	started := make(chan struct{})
+	var sent atomic.Bool
+	w.Cloud.AfterWrite(func(call core.Call) {
+		if <-started; at(call) && !sent.Swap(true) {
+			_ = p.Process.Signal(signal) // It fails only if the process has ended.
+			close(p.Signalled)
+		}
+	})
+	w.Check(p.Start())
+	close(started)
+	go func() {
+		_ = p.Wait() // ProcessState has the result.
+		close(p.Ended)
+	}()
+	w.Cleanup(func() {
+		_ = p.Process.Kill()
+		<-p.Ended
+	})
+	return p
+}
+
+// KillAfter runs a command until SIGKILL ends it after the write that at accepts. It reports whether that write came.
+func (w *World) KillAfter(at func(core.Call) bool, args ...string) bool {
+	w.Helper()
+	p := w.SignalAfter(syscall.SIGKILL, at, args...)
+	<-p.Ended
+	w.Cloud.AfterWrite(nil)
+	if p.ProcessState.ExitCode() > 0 {
+		w.Fatalf("davit %s failed before it was killed:\n%s", args[0], &p.Output)
+	}
+	return !p.ProcessState.Exited()
+}
+
+func nth(n int) func(core.Call) bool {
+	var seen atomic.Int64
+	return func(core.Call) bool { return seen.Add(1) == int64(n) }
+}
+
+// stage is one command in a cluster's life, with what it does when nothing disturbs it.
+type stage struct {
+	name   string
+	edits  []Edit
+	args   []string
+	writes int
+	census map[string]int
+}
+
+func (r *trial) killed() {
+	life := []*stage{
+		{name: "create", args: applyAll},
+		{name: "replace", args: applyAll, edits: []Edit{replacePool, relabel}},
+		{name: "destroy", args: destroyAll},
+	}
+	r.absent()
+	longest := 0
+	for _, s := range life {
+		r.edit(s.edits...)
+		s.writes = len(r.Writes(func() { r.Expect(0, s.args...) }))
+		s.census, longest = r.Census(), max(longest, s.writes)
+	}
+	if !r.everyWrite {
+		// Each fault seed kills elsewhere.
+		share := (11+int(r.options.FaultSeed)*8)%19 + 1
+		r.killedLife(life, func(s *stage) int { return max(s.writes*share/20, 1) })
+		return
+	}
+	for n := 1; n <= longest; n++ {
+		r.killedLife(life, func(*stage) int { return n })
+	}
+}
+
+// killedLife kills each stage after the write that at gives, and lets a second run finish it.
+func (r *trial) killedLife(life []*stage, at func(*stage) int) {
+	r.absent()
+	for _, s := range life {
+		n := at(s)
+		if s.edits != nil && n > s.writes {
+			// A change has few writes, and no later stage needs it.
+			continue
+		}
+		r.edit(s.edits...)
+		killed := r.KillAfter(nth(n), s.args...)
+		when := fmt.Sprintf("with %s killed after write %d of %d", s.name, n, s.writes)
+		r.Logf("%s: %t", when, killed)
+		// A holder that died on this host is never waited for.
+		if s.name == "destroy" {
+			r.Expect(0, "destroy", "--yes", "--lock-timeout", "0s")
+			r.SameInventory(when, r.start)
+		} else {
+			r.apply("--lock-timeout", "0s")
+			r.sameCensus(when, s.census)
+		}
+	}
+	r.exists = false
+}
+
+func (r *trial) neverInterleave() {
+	r.standing()
+	r.edit(relabel, r.p.grow())
+	// The first write takes the lease, so by the second the apply is at work.
+	first := r.SignalAfter(syscall.SIGSTOP, nth(2), applyAll...)
+	select {
+	case <-first.Signalled:
+	case <-first.Ended:
+		r.Fatalf("the first apply ended before its second write:\n%s", &first.Output)
+	}
+	r.Cloud.AfterWrite(nil)
+
+	second := r.Fork()
+	retaint.Do(&second.Cluster.Spec)
+	r.Contains(second.Expect(1, "apply", "--yes", "--lock-timeout", "200ms").Stderr, "lease", fmt.Sprint("pid ", first.Process.Pid))
+	r.Contains(second.Plan().Summary(), "taints")
+
+	// This one waits, and plans again once it has the lease.
+	waiting := second.SignalAfter(syscall.SIGCONT, func(core.Call) bool { return false }, applyAll...)
+	r.Check(first.Process.Signal(syscall.SIGCONT))
+	for _, p := range []*Process{first, waiting} {
+		if <-p.Ended; !p.ProcessState.Success() {
+			r.Fatalf("an apply failed beside another:\n%s", &p.Output)
+		}
+	}
+	r.Cloud.AfterWrite(nil)
+	r.Cluster = second.Cluster
+	r.Plans()
+	r.matchesFile()
+}
