@@ -44,7 +44,7 @@ type ClusterList struct {
 // +kubebuilder:validation:XValidation:rule="self.provider != 'local'",message="local starts processes, which the operator never does; run davit apply for it",fieldPath=".provider"
 type ClusterSpec struct {
 	// Where the cluster runs. Part of the cluster's identity.
-	// +kubebuilder:validation:Enum=local;eks;aks;gke
+	// +kubebuilder:validation:Enum=local;eks;aks;gke;triton
 	Provider string `json:"provider"`
 	// The cloud's region. Part of the cluster's identity.
 	// +kubebuilder:validation:MaxLength=63
@@ -57,6 +57,9 @@ type ClusterSpec struct {
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$`
 	Owner string `json:"owner,omitempty"`
+	// What the cluster is for, in one line. Reset to none.
+	// +kubebuilder:validation:MaxLength=250
+	Description string `json:"description,omitempty"`
 	// The ProviderConfig to use. Without it, the cloud's usual credentials apply.
 	ProviderConfig string `json:"providerConfig,omitempty"`
 	// Tags for every cloud resource of the cluster. Owned set.
@@ -73,6 +76,15 @@ type ClusterSpec struct {
 	// How the Kubernetes API is reached.
 	// +optional
 	API API `json:"api,omitzero"`
+	// The control-plane machines of a self-managed cluster.
+	// +optional
+	ControlPlane ControlPlane `json:"controlPlane,omitzero"`
+	// The name settings of a self-managed cluster.
+	// +optional
+	DNS DNS `json:"dns,omitzero"`
+	// Where the machines of a self-managed cluster download from.
+	// +optional
+	Mirrors Mirrors `json:"mirrors,omitzero"`
 	// Groups of equal nodes. A pool that leaves the list is drained and deleted.
 	// +listType=map
 	// +listMapKey=name
@@ -113,6 +125,9 @@ type ClusterSpec struct {
 	// Settings that only GKE has.
 	// +optional
 	GKE GKE `json:"gke,omitzero"`
+	// Settings that only Triton has.
+	// +optional
+	Triton Triton `json:"triton,omitzero"`
 }
 
 // Approval says which plans wait for a person in the operator.

@@ -51,6 +51,9 @@ type NodePool struct {
 	// Settings that only GKE has.
 	// +optional
 	GKE GKEPool `json:"gke,omitzero"`
+	// Settings that only Triton has.
+	// +optional
+	Triton TritonPool `json:"triton,omitzero"`
 }
 
 // Autoscale bounds a pool's size, as totals over all zones.

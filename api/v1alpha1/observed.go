@@ -20,6 +20,8 @@ type Observed struct {
 	Health Health `json:"health,omitempty"`
 	// Why it is not Ready, or what else a user should know.
 	Message string `json:"message,omitempty"`
+	// What the cluster is for.
+	Description string `json:"description,omitempty"`
 	// The control plane's version.
 	Version string `json:"version,omitempty"`
 	// The zones that the cluster spans.
@@ -28,6 +30,8 @@ type Observed struct {
 	DeletionProtection bool `json:"deletionProtection,omitempty"`
 	// The node pools.
 	NodePools []ObservedPool `json:"nodePools,omitempty"`
+	// The machines of a self-managed cluster.
+	Machines []ObservedMachine `json:"machines,omitempty"`
 	// The Helm releases that Davit installed.
 	Charts []ObservedChart `json:"charts,omitempty"`
 	// The state of the Git sync.
@@ -89,6 +93,8 @@ type Outputs struct {
 	PublicSubnets []string `json:"publicSubnets,omitempty"`
 	// The ids of the control plane's security groups.
 	SecurityGroups []string `json:"securityGroups,omitempty"`
+	// The DNS names of the cluster's load balancers.
+	LoadBalancers []string `json:"loadBalancers,omitempty"`
 	// Cloud identities by what they serve: cluster, nodes, or NAMESPACE/SERVICEACCOUNT.
 	Identities map[string]string `json:"identities,omitempty"`
 }

@@ -52,6 +52,9 @@ type ProviderConfigSpec struct {
 	AssumeRole string `json:"assumeRole,omitempty"`
 	// The external id that the role's trust policy asks for.
 	ExternalID string `json:"externalID,omitempty"`
+	// The connection to Triton, whose private SSH key is credentials.
+	// +optional
+	Triton TritonConnection `json:"triton,omitzero"`
 }
 
 // SecretRef names a secret: a key of a Secret, a file or an environment variable. The operator reads only Secrets.
@@ -91,6 +94,9 @@ func (c *ProviderConfig) Validate() Problems {
 	}
 	if spec.Credentials != nil && spec.Profile != "" {
 		p.Add("spec.profile", "cannot be combined with credentials; keep one of them")
+	}
+	if spec.Triton.URL != "" {
+		p.URL("spec.triton.url", spec.Triton.URL, "https", "http")
 	}
 	p.secret("spec.credentials", spec.Credentials)
 	return p

@@ -53,6 +53,10 @@ func (c *Cluster) Validate() Problems {
 	p.api(spec.API)
 	p.access(spec.Access)
 	p.pools(spec)
+	p.selfManaged(spec)
+	if controller := spec.Triton.Controller; controller != nil {
+		p.secret("spec.triton.controller.key", &controller.Key)
+	}
 	p.charts(spec)
 	p.policies("spec.managementPolicies", spec.ManagementPolicies)
 	return p

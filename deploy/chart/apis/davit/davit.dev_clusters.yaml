@@ -472,9 +472,57 @@ spec:
                   - name
                   type: object
                 type: array
+              controlPlane:
+                description: The control-plane machines of a self-managed cluster.
+                properties:
+                  count:
+                    description: The number of machines, 1 or 3; 3 for a new cluster.
+                      Sticky.
+                    enum:
+                    - 1
+                    - 3
+                    format: int32
+                    type: integer
+                  instanceType:
+                    description: The cloud's own machine type or package, in place
+                      of size. A change replaces the machines one at a time. Sticky.
+                    type: string
+                  size:
+                    description: A portable size such as general-large, the default.
+                      A change replaces the machines one at a time. Sticky.
+                    type: string
+                  zones:
+                    description: The machines' zones; by default the cluster's. Sticky.
+                    items:
+                      type: string
+                    type: array
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .size
+                  message: cannot be combined with instanceType; keep one of them
+                  rule: '!has(self.size) || !has(self.instanceType)'
               deletionProtection:
                 description: Refuses destroy until false has been applied. Sticky.
                 type: boolean
+              description:
+                description: What the cluster is for, in one line. Reset to none.
+                maxLength: 250
+                type: string
+              dns:
+                description: The name settings of a self-managed cluster.
+                properties:
+                  domain:
+                    description: The domain under which the API's name is published.
+                      Sticky, fixed.
+                    type: string
+                  forwarders:
+                    description: The servers that resolve names outside the cluster,
+                      each as ADDRESS or ADDRESS:PORT. Reset to the machines' own.
+                    items:
+                      type: string
+                    maxItems: 15
+                    type: array
+                type: object
               eks:
                 description: Settings that only EKS has.
                 properties:
@@ -999,6 +1047,27 @@ spec:
                   - LateInitialize
                   type: string
                 type: array
+              mirrors:
+                description: Where the machines of a self-managed cluster download
+                  from.
+                properties:
+                  kubernetes:
+                    description: The http or https URL that stands in for https://dl.k8s.io,
+                      with the same paths below it. Reset to that.
+                    type: string
+                  packages:
+                    description: The URL of a Debian or Ubuntu archive for containerd
+                      and the other packages. Reset to the image's own sources.
+                    type: string
+                  registries:
+                    additionalProperties:
+                      items:
+                        type: string
+                      type: array
+                    description: Mirror URLs, tried in order, for each container registry
+                      such as registry.k8s.io. Reset to none.
+                    type: object
+                type: object
               monitoring:
                 description: Installs kube-prometheus-stack. Reset to none.
                 properties:
@@ -1350,6 +1419,20 @@ spec:
                         - key
                         type: object
                       type: array
+                    triton:
+                      description: Settings that only Triton has.
+                      properties:
+                        privateNetworks:
+                          description: Private networks beside the cluster's own.
+                            A change replaces the pool. Reset to none.
+                          items:
+                            type: string
+                          type: array
+                        publicNetwork:
+                          description: A network that gives each node a public address.
+                            A change replaces the pool. Reset to none.
+                          type: string
+                      type: object
                     zones:
                       description: The pool's zones; by default the cluster's. A change
                         replaces the pool. Sticky.
@@ -1391,6 +1474,7 @@ spec:
                 - eks
                 - aks
                 - gke
+                - triton
                 type: string
               providerConfig:
                 description: The ProviderConfig to use. Without it, the cloud's usual
@@ -1411,6 +1495,175 @@ spec:
                 additionalProperties:
                   type: string
                 description: Tags for every cloud resource of the cluster. Owned set.
+                type: object
+              triton:
+                description: Settings that only Triton has.
+                properties:
+                  controller:
+                    description: The sub-user as whom controllers in the cluster call
+                      Triton. Autoscaling and manual balancers need it. Reset to none.
+                    properties:
+                      key:
+                        description: Its private SSH key, with no passphrase.
+                        properties:
+                          env:
+                            description: An environment variable.
+                            type: string
+                          file:
+                            description: A file, relative to the file that refers
+                              to it.
+                            type: string
+                          key:
+                            description: The key in the Secret.
+                            type: string
+                          name:
+                            description: The name of a Secret.
+                            type: string
+                          namespace:
+                            description: The Secret's namespace; by default that of
+                              the object that refers to it.
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: the operator reads only Secrets; give name and
+                            key, and neither file nor env
+                          rule: has(self.name) && has(self.key) && !has(self.file)
+                            && !has(self.env)
+                      user:
+                        description: The sub-user's login.
+                        type: string
+                    required:
+                    - key
+                    - user
+                    type: object
+                  firewallEnabled:
+                    description: Whether Triton's firewall guards the machines. Reset
+                      to true.
+                    type: boolean
+                  image:
+                    description: |-
+                      The machines' image, a Debian or Ubuntu one for bhyve or KVM; for a new cluster, the newest ubuntu-24.04.
+                      A change replaces the machines. Sticky.
+                    type: string
+                  loadBalancer:
+                    description: What serves Services of type LoadBalancer. Reset
+                      to none.
+                    properties:
+                      allowedCIDRs:
+                        description: The ranges that may reach the Services. Reset
+                          to all.
+                        items:
+                          pattern: ^([0-9]{1,3}\.){3}[0-9]{1,3}/([0-9]|[12][0-9]|3[0-2])$
+                          type: string
+                        type: array
+                      controllerImage:
+                        description: The image of the controller that serves the Services.
+                          Reset to that of this release.
+                        type: string
+                      gateway:
+                        description: 'No further machines: the nodes answer on their
+                          own addresses. Reset to none.'
+                        properties:
+                          ports:
+                            description: The TCP ports that Services may take, which
+                              the firewall opens on the workers. Reset to 80 and 443.
+                            items:
+                              format: int32
+                              type: integer
+                            maxItems: 24
+                            type: array
+                        type: object
+                      manual:
+                        description: Moirai machines in front of the nodes. Reset
+                          to none.
+                        properties:
+                          cnsInternalDomain:
+                            description: The CNS zone in which the balancers look
+                              up the nodes.
+                            type: string
+                          cnsPublicDomain:
+                            description: The CNS zone in which clients look up the
+                              balancers.
+                            type: string
+                          count:
+                            description: The number of machines, from 1 to 3. Reset
+                              to 1.
+                            format: int32
+                            maximum: 3
+                            minimum: 1
+                            type: integer
+                          image:
+                            description: The Moirai image.
+                            type: string
+                          logging:
+                            description: Where the balancers send their logs.
+                            properties:
+                              externalSyslog:
+                                description: A syslog server, as HOST:PORT. Reset
+                                  to none.
+                                type: string
+                              nodePort:
+                                description: The UDP node port of a syslog Service
+                                  in the cluster. Reset to none.
+                                format: int32
+                                maximum: 65535
+                                minimum: 30000
+                                type: integer
+                            type: object
+                          metadata:
+                            additionalProperties:
+                              type: string
+                            description: Further metadata, which anyone who can list
+                              machines can read. Owned set.
+                            type: object
+                          package:
+                            description: Their package.
+                            type: string
+                          privateNetworks:
+                            description: Private networks beside the cluster's own.
+                              Reset to none.
+                            items:
+                              type: string
+                            type: array
+                          publicNetwork:
+                            description: The network on which traffic enters.
+                            type: string
+                          tags:
+                            additionalProperties:
+                              type: string
+                            description: Tags, over the cluster's. Owned set.
+                            type: object
+                        required:
+                        - cnsInternalDomain
+                        - cnsPublicDomain
+                        - image
+                        - package
+                        - publicNetwork
+                        type: object
+                      none:
+                        description: 'Nothing: such Services stay pending. The same
+                          as leaving all three out.'
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: manual, gateway and none exclude each other; keep one
+                      rule: '[has(self.manual), has(self.gateway), has(self.none)].filter(given,
+                        given).size() <= 1'
+                  network:
+                    description: The private network of all machines; for a new cluster,
+                      the account's default. Sticky, fixed.
+                    type: string
+                  publicNetwork:
+                    description: The control plane's public network; for a new cluster,
+                      the first in the datacenter. Sticky.
+                    type: string
+                  trustedCIDRs:
+                    description: Ranges that the firewall treats as part of the cluster,
+                      such as those of machines added with davit join. Reset to none.
+                    items:
+                      pattern: ^([0-9]{1,3}\.){3}[0-9]{1,3}/([0-9]|[12][0-9]|3[0-2])$
+                      type: string
+                    type: array
                 type: object
               version:
                 description: The lowest Kubernetes version wanted, such as "1.33".
@@ -1538,6 +1791,9 @@ spec:
               deletionProtection:
                 description: Whether destroy is refused.
                 type: boolean
+              description:
+                description: What the cluster is for.
+                type: string
               gitops:
                 description: The state of the Git sync.
                 properties:
@@ -1555,6 +1811,40 @@ spec:
               kubeconfigSecret:
                 description: The Secret that holds a kubeconfig under the key "value".
                 type: string
+              machines:
+                description: The machines of a self-managed cluster.
+                items:
+                  description: ObservedMachine is what a machine of a self-managed
+                    cluster is like now.
+                  properties:
+                    addresses:
+                      description: The address on the cluster's network, then the
+                        others.
+                      items:
+                        type: string
+                      type: array
+                    health:
+                      description: Health sums up a cluster or a pool.
+                      type: string
+                    id:
+                      description: The cloud's id of the machine.
+                      type: string
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    pool:
+                      type: string
+                    role:
+                      description: One of control-plane, worker and balancer.
+                      type: string
+                  required:
+                  - health
+                  - id
+                  - name
+                  - role
+                  type: object
+                type: array
               message:
                 description: Why it is not Ready, or what else a user should know.
                 type: string
@@ -1636,6 +1926,11 @@ spec:
                     description: 'Cloud identities by what they serve: cluster, nodes,
                       or NAMESPACE/SERVICEACCOUNT.'
                     type: object
+                  loadBalancers:
+                    description: The DNS names of the cluster's load balancers.
+                    items:
+                      type: string
+                    type: array
                   network:
                     description: The network's id.
                     type: string

@@ -103,6 +103,20 @@ spec:
                 description: The id of the Azure subscription; by default AZURE_SUBSCRIPTION_ID.
                 pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
                 type: string
+              triton:
+                description: The connection to Triton, whose private SSH key is credentials.
+                properties:
+                  account:
+                    description: The account's login; by default TRITON_ACCOUNT.
+                    type: string
+                  url:
+                    description: The URL of CloudAPI; by default TRITON_URL.
+                    type: string
+                  user:
+                    description: A sub-user's login; by default TRITON_USER, unless
+                      account is set.
+                    type: string
+                type: object
             type: object
             x-kubernetes-validations:
             - fieldPath: .profile
