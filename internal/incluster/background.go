@@ -1,6 +1,7 @@
 package incluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -28,10 +29,11 @@ func background(clk clock.PassiveClock, waitsFor string, work func(context.Conte
 	var result chan error
 	var failures int
 	var due time.Time
+	var again error
 	return func(ctx context.Context) error {
 		if result == nil {
 			if clk.Now().Before(due) {
-				return engine.Wait("another try")
+				return again
 			}
 			result = make(chan error, 1)
 			go func(result chan<- error) { result <- work(ctx) }(result)
@@ -41,9 +43,9 @@ func background(clk clock.PassiveClock, waitsFor string, work func(context.Conte
 			if result = nil; err == nil || failures == retries || !transient(err) {
 				return err
 			}
-			due = clk.Now().Add(firstPause << failures)
+			due, again = clk.Now().Add(firstPause<<failures), engine.Wait("another try (%s)", cmp.Or(passing.FindString(err.Error()), "a server is busy"))
 			failures++
-			return engine.Wait("another try")
+			return again
 		case <-time.After(callTime):
 			return engine.Wait("%s", waitsFor)
 		}

@@ -71,7 +71,8 @@ func Apply(ctx context.Context, api *kubeapi.API, spec Spec) error {
 	if i := slices.IndexFunc(history, func(r *v1.Release) bool { return r.Info.Status != common.StatusFailed }); i >= 0 {
 		failed = history[:i]
 	}
-	cfg.Releases.Driver = &recorder{cfg.Releases.Driver, cfg.KubeClient, spec.Origin}
+	// Helm limits the history only on upgrades, but an install that keeps failing adds to it too.
+	cfg.Releases.Driver, cfg.Releases.MaxHistory = &recorder{cfg.Releases.Driver, cfg.KubeClient, spec.Origin}, maxHistory
 	var result helmrelease.Releaser
 	// A release that never was deployed is installed again, not upgraded, so that its CRDs and install hooks have their turn.
 	if len(failed) == len(history) || removed(history[len(failed)].Info.Status) {
