@@ -62,6 +62,9 @@ func (p *pass) apply(ctx context.Context, shown *fleet.Planned) (*fleet.Planned,
 	})
 	stop()
 	p.metrics.record(ctx, "apply", start, err)
+	if ctx.Err() != nil && !shown.Destroy {
+		p.cutShort = time.Now()
+	}
 
 	// In both of these cases the next pass plans again, and then waits for approval, stalls or carries on.
 	if _, changed := errors.AsType[*fleet.ChangedError](err); changed {

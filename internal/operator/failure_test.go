@@ -40,10 +40,10 @@ func TestKillingTheLeaderInMidCreateEndsInOneWholeCluster(tt *testing.T) {
 		}
 	})
 	t.approve(waiting)
-	<-killed
+	t.awaitClosed(killed, "the leader made no subnet")
 	// What is left has another id, and runs on the one approval.
 	t.expectPools(t.awaitReady(name), "general=2")
-	if got := t.inventory(name); got["ec2:vpc"] != 1 || got["eks:cluster"] != 1 || got["eks:nodegroup"] != 1 || got["ec2:nat-gateway"] != 1 {
+	if got := t.inventory(name); got["ec2:vpc"] != 1 || got["eks:cluster"] != 1 || got["eks:nodegroup"] != 1 || got["ec2:natgateway"] != 1 {
 		t.Errorf("the cloud holds %v", got)
 	}
 	t.davit(0, t.cluster(name), "plan", "-f", "-", "--detailed-exitcode")
@@ -109,7 +109,7 @@ func TestTheCLIAndTheOperatorShareTheLeaseAndHandAClusterOver(tt *testing.T) {
 		}
 	})
 	cli := t.startDavit(file, "apply", "-f", "-", "--yes")
-	<-reached
+	t.awaitClosed(reached, "the CLI made no control plane")
 	t.apply(file)
 	t.await(name, reconciling, "Applying", "Lease/cluster waits for the apply by", fmt.Sprint("pid ", cli.Process.Pid))
 	release()
@@ -182,5 +182,40 @@ func TestDeletingANamespaceKeepsItsCredentialsUntilItsClusterIsDestroyed(tt *tes
 	}
 	t.annotate(name, "davit.dev/approve="+c.Status.Plan.ID)
 	t.kubectl("", "wait", "--for=delete", t.resource(name), "secret/aws", "providerconfigs.davit.dev/aws", "--timeout="+patience.String())
+	t.expectNothingLeft(name)
+}
+
+func TestAnEditOrADeletionEndsTheApplyUnderWay(tt *testing.T) {
+	tt.Parallel()
+	t := newTenant(tt, "hasty", "ap-northeast-1")
+	const name = "short-lived"
+	// The cloud never answers the call that would make the control plane.
+	var attempts atomic.Int32
+	world.intercepts.Store(t.region, func(call sim.Call) sim.Failure {
+		if call.Operation != "CreateCluster" {
+			return sim.None
+		}
+		attempts.Add(1)
+		<-t.Context().Done()
+		return sim.Denied
+	})
+	awaitAttempt := func(n int32) {
+		t.eventually(func() string {
+			if attempts.Load() < n {
+				return "the operator has not reached the control plane"
+			}
+			return ""
+		})
+	}
+	t.startOperator("--identity-namespaces", t.namespace)
+	t.apply(t.cluster(name))
+	awaitAttempt(1)
+	t.patch(name, `{"approval": "Always"}`)
+	t.approve(t.await(name, reconciling, "ApprovalNeeded", "create ControlPlane/"+name))
+	awaitAttempt(2)
+	t.delete(name)
+	// The approval of the create does not carry over.
+	t.approve(t.await(name, reconciling, "ApprovalNeeded", "delete Network/"+name))
+	t.awaitGone(name)
 	t.expectNothingLeft(name)
 }

@@ -23,6 +23,8 @@ const (
 	stallAfter = 3
 	// planTimeout bounds the wait for an endpoint that never answers.
 	planTimeout = 5 * time.Minute
+	// readLag is how long a cloud may take to list what it has made.
+	readLag = 20 * time.Second
 )
 
 // pass takes one object from what it says to a plan, through approval and apply, to its status.
@@ -114,6 +116,9 @@ func (p *pass) read(ctx context.Context) error {
 	}
 	p.object = object
 	if p.status.ObservedGeneration != object.GetGeneration() {
+		if p.status.Plan != nil && !p.status.Plan.Approved {
+			p.status.Plan = nil
+		}
 		if err := p.report(ctx, working(reasonPlanning, "reading the cluster")); err != nil {
 			return err
 		}
@@ -148,12 +153,12 @@ func (p *pass) remove(ctx context.Context) (state, error) {
 
 // release lets the object go.
 func (p *pass) release(ctx context.Context, reason, message string) error {
+	// The object's end stops this worker, sometimes before the answer is here, and the event should outlive both.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
 	if err := p.removeFinalizer(ctx, p.object, v1alpha1.DestroyFinalizer); err != nil {
 		return err
 	}
-	// The object's end stops this worker, and the event should outlive both.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer cancel()
 	p.event(ctx, normal, reason, message)
 	return errGone
 }
@@ -170,17 +175,22 @@ func (p *pass) converge(ctx context.Context, goal provider.Goal) (state, error) 
 	} else if waiting != nil {
 		return *waiting, nil
 	}
+	// Nothing to destroy proves little while another apply runs, or while reads may lag behind one that was cut short.
+	doubtful := planned.Empty() && (planned.Observed.Lease != nil || time.Since(p.cutShort) < readLag)
 	if planned, err = p.apply(ctx, planned); err != nil {
 		return state{}, err
 	}
-	if !planned.Empty() {
+	switch {
+	case !planned.Empty():
 		p.unfinished = true
 		return working(reasonApplying, "still to do: %s", summarize(planned.Changes)), nil
+	case goal != provider.Destroy || len(planned.Unknown) > 0:
+		return p.judge(planned), p.publishKubeconfig(ctx, planned)
+	case doubtful:
+		p.unfinished = true
+		return working(reasonDestroying, "nothing is left, unless another apply is still making it"), nil
 	}
-	if goal == provider.Destroy && len(planned.Unknown) == 0 {
-		return state{}, p.release(ctx, "Destroyed", "the cluster is destroyed")
-	}
-	return p.judge(planned), p.publishKubeconfig(ctx, planned)
+	return state{}, p.release(ctx, "Destroyed", "the cluster is destroyed")
 }
 
 func (p *pass) plan(ctx context.Context, goal provider.Goal) (*fleet.Planned, error) {

@@ -178,6 +178,15 @@ func (t *tenant) eventually(check func() (complaint string)) {
 	}
 }
 
+func (t *tenant) awaitClosed(signal <-chan struct{}, complaint string) {
+	t.Helper()
+	select {
+	case <-signal:
+	case <-time.After(patience):
+		t.Fatal(complaint)
+	}
+}
+
 // await waits until a condition is true for the object's generation, with the reason and all the texts.
 func (t *tenant) await(name, condition, reason string, texts ...string) (c *v1alpha1.Cluster) {
 	t.Helper()

@@ -28,6 +28,8 @@ type worker struct {
 	repairs  repairs
 	failures int
 	polls    int
+	// cutShort is when an apply was last interrupted.
+	cutShort time.Time
 	// shown is the state in the metrics.
 	shown state
 
