@@ -48,7 +48,7 @@ If it is stopped or fails, running it again finishes the job.`,
 func (a *app) newRun(cmd *cobra.Command, s *selection, goal provider.Goal) *run {
 	r := &run{app: a, options: fleet.Options{Goal: goal}}
 	cmd.Flags().BoolVarP(&r.yes, "yes", "y", false, "do not ask")
-	expect := cmd.Flags().String("expect", "", "go on only with the reviewed `PLAN`: its id or JSON file")
+	expect := cmd.Flags().String("expect", "", "demand the reviewed `PLAN`: its id or JSON file")
 	cmd.Flags().DurationVar(&r.lockTimeout, "lock-timeout", defaultLockTimeout, "`TIME` to wait for another apply")
 	cmd.Flags().BoolVarP(&r.verbose, "verbose", "v", false, verboseUsage)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

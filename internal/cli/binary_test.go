@@ -239,7 +239,7 @@ func BenchmarkValidate(b *testing.B) {
 
 // BenchmarkRefuse puts each excess at the end of a file that is as large and as dense as the limits allow.
 func BenchmarkRefuse(b *testing.B) {
-	dense := "a: [" + strings.Repeat("x,", 2<<20-1000) + "]\n"
+	dense := "a: [" + strings.Repeat("xxxxxxx,", 499_000) + "]\n"
 	bomb := "b0: &b0 x\n"
 	for i := 1; i < 20; i++ {
 		bomb += fmt.Sprintf("b%d: &b%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*b%d,", i-1), 10))

@@ -22,6 +22,7 @@ type selection struct {
 	app           *app
 	files, names  []string
 	region, owner string
+	variables     []load.Variable
 }
 
 // fromFiles gives a command -f and --cluster.
@@ -29,6 +30,14 @@ func (a *app) fromFiles(cmd *cobra.Command) *selection {
 	s := &selection{app: a}
 	cmd.Flags().StringArrayVarP(&s.files, "file", "f", nil, "`PATH` of a file or folder, or - for stdin; repeats")
 	cmd.Flags().StringArrayVar(&s.names, "cluster", nil, "only the cluster with this `NAME`; repeats")
+	cmd.Flags().Func("var", "`NAME=VALUE` for a variable of HCL; repeats", func(text string) error {
+		s.variables = append(s.variables, load.Variable{Assignment: text})
+		return nil
+	})
+	cmd.Flags().Func("var-file", "`PATH` of a .tfvars file; repeats", func(path string) error {
+		s.variables = append(s.variables, load.Variable{File: path})
+		return nil
+	})
 	cmd.Flags().SortFlags = false
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		switch {
@@ -46,13 +55,13 @@ func (a *app) fromFiles(cmd *cobra.Command) *selection {
 func (a *app) fromFilesOrName(cmd *cobra.Command) *selection {
 	s := a.fromFiles(cmd)
 	cmd.Flags().StringVar(&s.region, "region", "", "with PROVIDER NAME, the cluster's `REGION`")
-	cmd.Flags().StringVar(&s.owner, "owner", "", "with PROVIDER NAME, the `OWNER`, if several have that name")
+	cmd.Flags().StringVar(&s.owner, "owner", "", "with PROVIDER NAME, the cluster's `OWNER`")
 	cmd.ValidArgsFunction = a.completeProvider
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(s.files) > 0 && len(args) == 0 && s.region+s.owner != "":
 			return errors.New("--region and --owner go with PROVIDER NAME; with -f, the files give them")
-		case len(s.files) > 0 && len(args) == 0, len(s.files)+len(s.names) == 0 && len(args) == 2:
+		case len(s.files) > 0 && len(args) == 0, len(s.files)+len(s.names)+len(s.variables) == 0 && len(args) == 2:
 			return nil
 		}
 		return fmt.Errorf("%s takes either -f FILE or PROVIDER NAME; see davit %[1]s --help", cmd.Name())
@@ -64,7 +73,7 @@ func (a *app) fromFilesOrName(cmd *cobra.Command) *selection {
 func (s *selection) load(ctx context.Context) (load.Set, error) {
 	a := s.app
 	set, err := unblocked(ctx, func() (load.Set, error) {
-		return load.Load(s.files, load.Options{Stdin: a.stdin, Dialects: dialects(), Validate: a.fleet.Validate})
+		return load.Load(s.files, load.Options{Stdin: a.stdin, Dialects: dialects(), Variables: s.variables, Validate: a.fleet.Validate})
 	})
 	for _, note := range set.Notes {
 		a.log.Say("%s", ui.Clean(note.Error()))

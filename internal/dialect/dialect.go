@@ -5,6 +5,7 @@
 package dialect
 
 import (
+	"fmt"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,9 +18,8 @@ type Dialect struct {
 	Name string
 	// Kinds are the format's YAML and JSON documents.
 	Kinds []Kind
-	// Extension and Parse serve a format with a syntax of its own, such as ".tf". Optional.
-	Extension string
-	Parse     func(text []byte) ([]Parsed, []SyntaxError)
+	// Resources are the format's Terraform resources.
+	Resources []Resource
 	// Translate gets all of a run's sources at once, since several may make up one cluster. It changes none of them.
 	// It must cope with any value, and returns objects even for faulty sources, so that one run finds every problem.
 	Translate func(sources []any) Translation
@@ -27,22 +27,17 @@ type Dialect struct {
 	Status func(source any, observed v1alpha1.Observed) any
 }
 
-// Kind is one kind of document.
+// Kind is one kind of document. A format that has no apiVersion leaves it empty.
 type Kind struct {
 	APIVersion, Kind string
 	// New returns a pointer to the struct that holds it.
 	New func() any
+	// Secret takes the place of New for a kind that holds secrets, and returns the Secret that it stands for.
+	Secret func(text func(keys ...string) string) (name string, data map[string]string)
 }
 
 // Position is a place in a text, counted from 1. Zero means not known.
 type Position struct{ Line, Column int }
-
-// Parsed is one source in a text.
-type Parsed struct {
-	Source any
-	// Locate finds a field of the source, or else the nearest field around it.
-	Locate func(v1alpha1.Path) Position
-}
 
 // SyntaxError is a fault that keeps a part of a text from being read.
 type SyntaxError struct {
@@ -68,6 +63,18 @@ type Translation struct {
 	Problems []Remark
 	// Notes tell of fields that are valid and do not have their usual effect.
 	Notes []Remark
+}
+
+// Report records the problems of one source.
+func (t *Translation) Report(source int, problems v1alpha1.Problems) {
+	for _, problem := range problems {
+		t.Problems = append(t.Problems, Remark{Origin{source, problem.Path}, problem.Message})
+	}
+}
+
+// Note records a note.
+func (t *Translation) Note(at Origin, format string, args ...any) {
+	t.Notes = append(t.Notes, Remark{at, fmt.Sprintf(format, args...)})
 }
 
 // Object is a Davit object and where it came from.

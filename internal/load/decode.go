@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -15,14 +16,24 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/dialect"
+	"davit.dev/davit/internal/hcleval"
 )
 
 // maxFaults bounds the work that one hopeless document causes.
 const maxFaults = 200
 
+const (
+	writeList = `write a list, with "- " before each item`
+	writeMap  = `write "key: value" pairs, indented below it`
+	writeText = "write one value, in quotes if it holds ': ' or brackets"
+)
+
 // decoder fills a Go value by its JSON tags. Going by the type is what lets it read 1.30 as the text "1.30".
 type decoder struct {
 	file *file
+	// hcl says that fields go by their hcl tags, where they have them.
+	hcl bool
 	// unread are the fields whose values were lost to a fault.
 	unread []v1alpha1.Path
 	faults int
@@ -42,13 +53,16 @@ func (d *decoder) fault(n *yaml.Node, at v1alpha1.Path, format string, args ...a
 
 // mismatch records a value that cannot be read as what its field holds.
 func (d *decoder) mismatch(n *yaml.Node, at v1alpha1.Path, remedy string) {
+	if d.hcl {
+		remedy = cmp.Or(hclRemedies[remedy], remedy)
+	}
 	found := strconv.Quote(n.Value)
 	switch {
 	case n.Kind == yaml.MappingNode:
 		found = "a map"
 	case n.Kind == yaml.SequenceNode:
 		found = "a list"
-	case len(n.Value) > 24 || strings.Contains(strings.ToLower(string(at)), "credentials"):
+	case len(n.Value) > 24 || n.Tag == hcleval.TagFile || strings.Contains(strings.ToLower(string(at)), "credentials"):
 		// It may be a secret that was pasted where its name belongs.
 		found = "text"
 	}
@@ -74,6 +88,14 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, at v1alpha1.Path) {
 	if n = target(n); !d.usable(n, at) || isNull(n) {
 		return
 	}
+	if v.Type() == reflect.TypeFor[dialect.Unread]() {
+		truth, isBoolean := booleans[n.Value]
+		v.SetBool(truth || !isBoolean)
+		return
+	}
+	if d.hcl && !d.evaluated(n, v.Type(), at) {
+		return
+	}
 	if v.Kind() == reflect.Pointer {
 		v.Set(reflect.New(v.Type().Elem()))
 		v = v.Elem()
@@ -89,7 +111,7 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, at v1alpha1.Path) {
 		d.table(n, v, at)
 	case reflect.Slice:
 		if n.Kind != yaml.SequenceNode {
-			d.mismatch(n, at, `write a list, with "- " before each item`)
+			d.mismatch(n, at, writeList)
 			return
 		}
 		v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
@@ -98,7 +120,7 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, at v1alpha1.Path) {
 		}
 	case reflect.String:
 		if n.Kind != yaml.ScalarNode {
-			d.mismatch(n, at, "write one value, in quotes if it holds ': ' or brackets")
+			d.mismatch(n, at, writeText)
 		}
 		v.SetString(n.Value)
 	case reflect.Bool:
@@ -139,7 +161,7 @@ func (d *decoder) number(n *yaml.Node, v reflect.Value, at v1alpha1.Path) {
 // entries lists a mapping whose keys are named by path.
 func (d *decoder) entries(n *yaml.Node, at v1alpha1.Path, path func(string) v1alpha1.Path) []entry {
 	if n.Kind != yaml.MappingNode {
-		d.mismatch(n, at, `write "key: value" pairs, indented below it`)
+		d.mismatch(n, at, writeMap)
 	}
 	return entries(n, func(key *yaml.Node, message string) {
 		if key.Kind == yaml.ScalarNode {
@@ -164,7 +186,7 @@ func (d *decoder) object(n *yaml.Node, v reflect.Value, at v1alpha1.Path) {
 	if at == "" {
 		path = func(name string) v1alpha1.Path { return v1alpha1.Path(name) }
 	}
-	fields := fieldsOf(v.Type())
+	fields := d.fieldsOf(v.Type())
 	for _, e := range d.entries(n, at, path) {
 		if index, known := fields[e.key.Value]; known {
 			d.value(e.value, v.FieldByIndex(index), path(e.key.Value))
@@ -180,7 +202,7 @@ func (d *decoder) object(n *yaml.Node, v reflect.Value, at v1alpha1.Path) {
 			if child(n, near) == nil {
 				d.unread = append(d.unread, path(near))
 			}
-		} else if holder := holderOf(v.Type(), names, e.key.Value); holder != "" {
+		} else if holder := d.holderOf(v.Type(), names, e.key.Value); holder != "" {
 			remedy = "move it under " + holder
 		}
 		d.fault(e.key, path(e.key.Value), "is not a known field; %s", remedy)
@@ -188,39 +210,45 @@ func (d *decoder) object(n *yaml.Node, v reflect.Value, at v1alpha1.Path) {
 }
 
 // holderOf finds the field one level down that has a field of the name, since indentation is easy to get wrong.
-func holderOf(t reflect.Type, candidates []string, name string) string {
+func (d *decoder) holderOf(t reflect.Type, candidates []string, name string) string {
 	for _, candidate := range candidates {
-		inner := t.FieldByIndex(fieldsOf(t)[candidate]).Type
+		inner := t.FieldByIndex(d.fieldsOf(t)[candidate]).Type
 		if inner.Kind() == reflect.Pointer {
 			inner = inner.Elem()
 		}
-		if candidate != "status" && inner.Kind() == reflect.Struct && fieldsOf(inner)[name] != nil {
+		if candidate != "status" && inner.Kind() == reflect.Struct && d.fieldsOf(inner)[name] != nil {
 			return candidate
 		}
 	}
 	return ""
 }
 
+type fieldsKey struct {
+	reflect.Type
+	hcl bool
+}
+
 var fieldIndexes sync.Map
 
 // fieldsOf maps a struct's JSON names to its fields, through embedded structs.
-func fieldsOf(t reflect.Type) map[string][]int {
-	if cached, ok := fieldIndexes.Load(t); ok {
+func (d *decoder) fieldsOf(t reflect.Type) map[string][]int {
+	key := fieldsKey{t, d.hcl}
+	if cached, ok := fieldIndexes.Load(key); ok {
 		return cached.(map[string][]int)
 	}
 	fields := map[string][]int{}
 	for i := range t.NumField() {
 		field := t.Field(i)
-		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
+		switch name := dialect.FieldName(field, d.hcl); {
 		case name == "" && field.Anonymous:
-			for inner, index := range fieldsOf(field.Type) {
+			for inner, index := range d.fieldsOf(field.Type) {
 				fields[inner] = append([]int{i}, index...)
 			}
 		case name != "" && name != "-":
 			fields[name] = []int{i}
 		}
 	}
-	fieldIndexes.Store(t, fields)
+	fieldIndexes.Store(key, fields)
 	return fields
 }
 

@@ -21,11 +21,15 @@ type document struct {
 	locate  func(v1alpha1.Path) dialect.Position
 	// unread are the fields whose values were lost to a fault that has been reported.
 	unread []v1alpha1.Path
+	// instance names it among those that one block of HCL stands for.
+	instance string
 }
 
 func (d *document) at(path v1alpha1.Path) Place {
 	place := d.file.at(d.locate(path))
-	place.Path = path
+	if place.Path = path; d.instance != "" {
+		place.Path = v1alpha1.Path(strings.TrimSuffix(d.instance+"."+string(path), "."))
+	}
 	return place
 }
 
@@ -40,17 +44,12 @@ func (f *file) read(stdin io.Reader, dialects []*dialect.Dialect) {
 	if !ok {
 		return
 	}
-	for _, format := range dialects {
-		if format.Parse == nil || format.Extension != extension(f.path) {
-			continue
-		}
-		sources, faults := format.Parse(text)
-		for _, source := range sources {
-			f.documents = append(f.documents, &document{file: f, dialect: format, value: source.Source, locate: source.Locate})
-		}
-		for _, fault := range faults {
-			f.problems.add(f.at(fault.Position), "%s", fault.Message)
-		}
+	if isHCL(f.path, text) {
+		f.hcl = text
+		return
+	}
+	if extension(f.path) == ".tfvars" {
+		f.problems.add(f.at(dialect.Position{}), "holds the values of variables; pass it with --var-file")
 		return
 	}
 	roots, fault := parse(text, extension(f.path) == ".json")
@@ -69,12 +68,13 @@ func (f *file) recognise(root *yaml.Node, dialects []*dialect.Dialect) {
 	}
 	apiVersion, kind := childText(root, "apiVersion"), childText(root, "kind")
 	items := root
-	if kind == "" || strings.HasSuffix(kind, "List") {
+	if kind == "" || kind == "list" || strings.HasSuffix(kind, "List") {
 		if listed := child(root, "items"); listed != nil {
 			items = listed
 		}
 	}
-	if items.Kind == yaml.SequenceNode {
+	// Any other list, such as a JSON patch, is one foreign document.
+	if items.Kind == yaml.SequenceNode && (items != root || slices.ContainsFunc(items.Content, isObject)) {
 		for _, item := range items.Content {
 			f.recognise(item, dialects)
 		}
@@ -88,14 +88,19 @@ func (f *file) recognise(root *yaml.Node, dialects []*dialect.Dialect) {
 	}
 	for _, format := range dialects {
 		for _, known := range format.Kinds {
-			if known.APIVersion == apiVersion && known.Kind == kind {
+			if known.APIVersion != apiVersion && known.APIVersion != "" || known.Kind != kind {
+				continue
+			}
+			if known.Secret != nil {
+				doc.value = foreignSecret(known.Secret(func(keys ...string) string { return childText(root, keys...) }))
+			} else {
 				d := decoder{file: f}
 				doc.dialect, doc.value = format, known.New()
 				d.value(root, reflect.ValueOf(doc.value).Elem(), "")
 				doc.unread = d.unread
-				f.documents = append(f.documents, doc)
-				return
 			}
+			f.documents = append(f.documents, doc)
+			return
 		}
 	}
 	switch misses := nearMiss(apiVersion, kind, child(root, "spec") != nil, dialects); {
@@ -111,6 +116,10 @@ func (f *file) recognise(root *yaml.Node, dialects []*dialect.Dialect) {
 	}
 }
 
+func isObject(n *yaml.Node) bool {
+	return child(target(n), "kind") != nil || child(target(n), "spec") != nil
+}
+
 // typoDistance is small because the groups of unrelated tools can be as close as aws.upbound.io and gcp.upbound.io.
 const typoDistance = 2
 
@@ -120,6 +129,9 @@ func nearMiss(apiVersion, kind string, hasSpec bool, dialects []*dialect.Dialect
 	var versions, kinds []string
 	for _, format := range dialects {
 		for _, known := range format.Kinds {
+			if known.Secret != nil || known.APIVersion == "" && apiVersion != "" {
+				continue
+			}
 			knownGroup, version, _ := strings.Cut(known.APIVersion, "/")
 			near := apiVersion == "" || apiVersion == version || strings.HasPrefix(group, "davit") && knownGroup == v1alpha1.Group ||
 				len(group) < 256 && levenshtein.ComputeDistance(group, knownGroup) <= typoDistance
@@ -133,6 +145,7 @@ func nearMiss(apiVersion, kind string, hasSpec bool, dialects []*dialect.Dialect
 		return nil
 	}
 	switch want := versions[max(nearest, 0)]; {
+	case want == "":
 	case !problems.Require("apiVersion", apiVersion, "write apiVersion: "+want):
 	case apiVersion != want:
 		problems.Add("apiVersion", "%q is not known; did you mean %s?", apiVersion, want)

@@ -27,8 +27,10 @@ const maxFileSize = 4 << 20
 type file struct {
 	path      string
 	documents []*document
-	problems  Problems
-	notes     Problems
+	// hcl is the text of a file that is evaluated with the others of its folder.
+	hcl      []byte
+	problems Problems
+	notes    Problems
 }
 
 func (f *file) at(position dialect.Position) Place {
@@ -52,9 +54,7 @@ func expand(paths, extensions []string) (files []*file, problems Problems) {
 	add := func(path string) {
 		key := path
 		if path != Stdin {
-			if absolute, err := filepath.Abs(path); err == nil {
-				key = absolute
-			}
+			key = absolute(path)
 		}
 		if !seen[key] {
 			seen[key] = true
@@ -70,7 +70,7 @@ func expand(paths, extensions []string) (files []*file, problems Problems) {
 		for _, entry := range entries {
 			path := filepath.Join(folder, entry.Name())
 			switch {
-			case strings.HasPrefix(entry.Name(), "."):
+			case strings.HasPrefix(entry.Name(), ".") || strings.HasSuffix(entry.Name(), ".tfvars.json"):
 			case entry.IsDir():
 				// A chart's templates are not YAML until Helm has rendered them.
 				if _, err := os.Stat(filepath.Join(path, "Chart.yaml")); err != nil {

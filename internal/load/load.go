@@ -21,6 +21,8 @@ type Options struct {
 	Stdin io.Reader
 	// Dialects are the outside formats to read.
 	Dialects []*dialect.Dialect
+	// Variables give values to the variables of HCL. The last one wins.
+	Variables []Variable
 	// Validate returns a cluster's problems, the provider's among them.
 	Validate func(*v1alpha1.Cluster) v1alpha1.Problems
 }
@@ -46,13 +48,7 @@ type Cluster struct {
 // Load reads files, folders and Stdin. Faulty input gives an error of type Problems. The set has its Notes in any case.
 func Load(paths []string, options Options) (Set, error) {
 	dialects := append([]*dialect.Dialect{native}, options.Dialects...)
-	extensions := []string{".yaml", ".yml", ".json"}
-	for _, format := range dialects {
-		if format.Parse != nil {
-			extensions = append(extensions, format.Extension)
-		}
-	}
-	files, problems := expand(paths, extensions)
+	files, problems := expand(paths, []string{".yaml", ".yml", ".json", ".tf"})
 	var group errgroup.Group
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for _, f := range files {
@@ -64,6 +60,7 @@ func Load(paths []string, options Options) (Set, error) {
 	_ = group.Wait() // Each file keeps its own problems.
 
 	l := newLinker(options.Validate)
+	l.evaluate(files, dialects, options.Variables)
 	var documents []*document
 	for _, f := range files {
 		documents = append(documents, f.documents...)

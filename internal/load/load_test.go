@@ -226,26 +226,3 @@ stringData: {b: 0123, tagged: !hunter2 }
 		}
 	}
 }
-
-// The format here has a syntax of its own, and makes one cluster out of all of its files.
-func TestADialectNeedNotBeYAML(t *testing.T) {
-	lines := &dialect.Dialect{
-		Extension: ".pool",
-		Parse: func(text []byte) ([]dialect.Parsed, []dialect.SyntaxError) {
-			at := dialect.Position{Line: strings.Count(string(text), "\n") + 1, Column: 1}
-			return []dialect.Parsed{{Source: strings.TrimSpace(string(text)), Locate: func(v1alpha1.Path) dialect.Position { return at }}}, nil
-		},
-		Translate: func(sources []any) dialect.Translation {
-			cluster := &v1alpha1.Cluster{}
-			cluster.Name = "joined"
-			object := dialect.Object{Value: cluster, Origins: map[v1alpha1.Path]dialect.Origin{}}
-			for i, name := range sources {
-				cluster.Spec.NodePools = append(cluster.Spec.NodePools, v1alpha1.NodePool{Name: name.(string)})
-				object.Origins[v1alpha1.Path("spec.nodePools").Index(i)] = dialect.Origin{Source: i, Path: "pool"}
-			}
-			return dialect.Translation{Objects: []dialect.Object{object}}
-		},
-	}
-	_, err := fromFiles(t, map[string]string{"a.pool": "good", "b.pool": "\n\nnot good"}, []*dialect.Dialect{lines}, ".")
-	wantProblems(t, err, `b.pool:3:1: pool: "not good" is not a valid name`)
-}

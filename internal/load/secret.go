@@ -22,6 +22,20 @@ func (s *secret) name() name {
 	return name{childText(s.root, "metadata", "namespace"), childText(s.root, "metadata", "name")}
 }
 
+// foreignSecret gives the secret of an outside format the shape of a Secret.
+func foreignSecret(name string, data map[string]string) *secret {
+	mapping := func(key string, value *yaml.Node) *yaml.Node {
+		return &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{jsonNode(key), value}}
+	}
+	values := &yaml.Node{Kind: yaml.MappingNode}
+	for key, value := range data {
+		values.Content = append(values.Content, jsonNode(key), jsonNode(value))
+	}
+	root := mapping("metadata", mapping("name", jsonNode(name)))
+	root.Content = append(root.Content, jsonNode("stringData"), values)
+	return &secret{root}
+}
+
 // secretsOf resolves an object's references when they are asked for.
 func (l *linker) secretsOf(o *object) provider.Secrets {
 	from, namespace, secrets := o.source().file, o.Value.GetNamespace(), l.secrets

@@ -16,6 +16,8 @@ import (
 
 const (
 	maxDepth = 100
+	// maxItems bounds the time that parsing takes, which the size alone does not: a value can be two bytes long.
+	maxItems = 500_000
 	// maxExpansion bounds what aliases add to one file, with each value counted as its text and valueCost.
 	maxExpansion = 16 << 20
 	valueCost    = 16
@@ -25,6 +27,13 @@ var tooDeep = fmt.Sprintf("is nested deeper than the limit of %d levels; flatten
 
 // parse returns the documents of a YAML or JSON text, up to the first fault.
 func parse(text []byte, mustBeJSON bool) ([]*yaml.Node, *dialect.SyntaxError) {
+	items := 0
+	for _, start := range []string{"\n", ",", "[", "{", "- "} {
+		items += bytes.Count(text, []byte(start))
+	}
+	if items > maxItems {
+		return nil, &dialect.SyntaxError{Message: fmt.Sprintf("has more than the limit of %d lines and items; split it into several files", maxItems)}
+	}
 	// YAML parsers refuse some JSON: surrogate pairs, and values that follow each other without "---".
 	if start := bytes.TrimSpace(text); mustBeJSON || bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
 		if roots, fault := parseJSON(text); fault == nil || mustBeJSON {
@@ -57,8 +66,17 @@ var (
 	tabbedComment = regexp.MustCompile(`(?m)^\t[ \t]*(#|\r?$)`)
 	yamlError     = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-	tabIndent     = regexp.MustCompile(`^ *\t`)
 )
+
+// strays are what editors and web pages leave in a file, and the parser's own words do not name.
+var strays = []struct {
+	pattern *regexp.Regexp
+	message string
+}{
+	{regexp.MustCompile(`^ *\t`), "the line is indented with a tab; indent with spaces"},
+	{regexp.MustCompile(`^[^#"']*\x{a0}`), "the line has a no-break space; replace it with an ordinary one"},
+	{regexp.MustCompile("^```"), "the line is a Markdown fence; remove it"},
+}
 
 // explain rewords the parser's error. It never quotes the text, which may be a secret.
 func explain(err error, text []byte) *dialect.SyntaxError {
@@ -84,12 +102,14 @@ func explain(err error, text []byte) *dialect.SyntaxError {
 		}))
 		remedy = "remove them, and save the file as UTF-8"
 	}
-	// The parser often names the line before a tab.
+	// The parser often names the line before or after the one with the stray character.
 	lines := bytes.SplitN(text, []byte("\n"), fault.Line+2)
-	for line := fault.Line; line <= min(fault.Line+1, len(lines)); line++ {
-		if tabIndent.Match(lines[line-1]) {
-			fault.Line, cause, remedy = line, "the line is indented with a tab", "indent with spaces"
-			break
+	for _, line := range []int{fault.Line, fault.Line + 1, fault.Line - 1} {
+		for _, stray := range strays {
+			if line >= 1 && line <= len(lines) && stray.pattern.Match(lines[line-1]) {
+				fault.Line, fault.Message = line, "is not valid YAML: "+stray.message
+				return fault
+			}
 		}
 	}
 	fault.Message = "is not valid YAML: " + cause + "; " + remedy

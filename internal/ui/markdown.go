@@ -55,8 +55,8 @@ func markdownRows(md *strings.Builder, all []row) {
 	md.WriteString("\n```diff\n")
 	for _, r := range all {
 		md.WriteString(r.lead() + Clean(r.title) + "\n")
-		for _, detail := range r.details {
-			md.WriteString("            " + Clean(detail) + "\n")
+		for _, detail := range r.lines(defaultWidth - len(detailIndent)) {
+			md.WriteString(detailIndent + Clean(detail) + "\n")
 		}
 	}
 	md.WriteString("```\n")

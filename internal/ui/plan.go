@@ -54,7 +54,8 @@ func (p *page) cluster(plan *engine.Plan, verbose bool) {
 
 func (p *page) row(r row, indent string, title, details tone) {
 	p.line(title, indent+r.lead(), r.title)
-	for _, detail := range r.details {
-		p.line(details, indent+"            ", detail)
+	indent += detailIndent
+	for _, detail := range r.lines(p.width - len(indent)) {
+		p.line(details, indent, detail)
 	}
 }

@@ -69,6 +69,17 @@ Plan id: 1f
 	}
 }
 
+func TestANewChartsValuesAreCountedUnlessAskedFor(t *testing.T) {
+	plan := samplePlan(change(engine.Create, engine.KindChart, "app", engine.FieldChange{Path: "namespace", To: `"apps"`},
+		engine.FieldChange{Path: "version", To: `"1.0.0"`}, engine.FieldChange{Path: "values.replicas", To: "2"}))
+	if got := text(t, plan, false); !strings.Contains(got, "Chart app with 1 value\n              namespace: \"apps\", version: \"1.0.0\"\n") {
+		t.Errorf("got\n%s", got)
+	}
+	if got := text(t, plan, true); !strings.Contains(got, " values.replicas: 2\n") {
+		t.Errorf("verbose:\n%s", got)
+	}
+}
+
 func TestOnlyAPlanThatKnowsAllSaysNoChanges(t *testing.T) {
 	unknown, held := samplePlan(), samplePlan()
 	unknown.Unknown = []engine.Unknown{{Reason: "no answer"}}

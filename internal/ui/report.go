@@ -106,15 +106,12 @@ type row struct {
 	action      engine.Action
 	destructive bool
 	title       string
-	details     []string
+	// facts run on in as few lines as they fit, and each detail has a line of its own.
+	facts, details []string
 }
 
-const (
-	// fewChanges is how many supporting resources are still worth a line each.
-	fewChanges = 6
-	// fewFields is how many fields of a new resource are shown.
-	fewFields = 10
-)
+// fewChanges is how many supporting resources are still worth a line each.
+const fewChanges = 6
 
 func rows(changes []*engine.Change, verbose bool) (all []row) {
 	supporting := func(c *engine.Change) bool {
@@ -146,15 +143,21 @@ func changeRow(change *engine.Change, verbose bool) row {
 	if change.Twin {
 		r.title += " (an unused duplicate)"
 	}
+	values := 0
 	for _, field := range change.Fields {
-		if change.Action != engine.Create {
+		switch text := field.Path + ": " + valueText(field.To); {
+		case change.Action != engine.Create:
 			r.details = append(r.details, fieldText(field))
-		} else if verbose || field.To != "false" {
-			r.details = append(r.details, field.Path+": "+valueText(field.To))
+		case verbose:
+			r.details = append(r.details, text)
+		case change.Kind == engine.KindChart && strings.HasPrefix(field.Path, "values."):
+			values++
+		case field.To != "false":
+			r.facts = append(r.facts, text)
 		}
 	}
-	if more := len(r.details) - fewFields; change.Action == engine.Create && !verbose && more > 1 {
-		r.details = append(r.details[:fewFields], fmt.Sprintf("and %d more (--verbose lists them)", more))
+	if values > 0 {
+		r.title += " with " + Count(values, "value")
 	}
 	return r
 }
@@ -170,7 +173,7 @@ func groupRow(group []*engine.Change) row {
 			fields = append(fields, field.Path)
 		}
 	}
-	r := row{action: group[0].Action, title: Count(len(group), "supporting resource") + " (--verbose lists them)", details: []string{strings.Join(kinds, ", ")}}
+	r := row{action: group[0].Action, title: Count(len(group), "supporting resource") + " (--verbose lists them)", facts: kinds}
 	if slices.Sort(fields); r.action != engine.Create && len(fields) > 0 {
 		r.details = append(r.details, "changing "+strings.Join(slices.Compact(fields), ", "))
 	}
@@ -187,6 +190,24 @@ func fieldText(field engine.FieldChange) string {
 
 // valueText keeps JSON's quotes, which tell "3" from 3 and a user's text from Davit's.
 func valueText(value engine.Value) string { return cmp.Or(string(value), "(none)") }
+
+// lines returns what stands below the row's title, for a page with so many columns to spare.
+func (r row) lines(room int) (lines []string) {
+	for i, fact := range r.facts {
+		if i < len(r.facts)-1 {
+			fact += ","
+		}
+		if last := len(lines) - 1; last >= 0 && columns(lines[last])+1+columns(fact) <= room {
+			lines[last] += " " + fact
+		} else {
+			lines = append(lines, fact)
+		}
+	}
+	return append(lines, r.details...)
+}
+
+// detailIndent puts details just right of the start of a row's title.
+const detailIndent = "            "
 
 func (r row) lead() string {
 	sign := map[engine.Action]string{engine.Create: "+", engine.Update: "~", engine.Replace: "±", engine.Delete: "-"}[r.action]

@@ -109,7 +109,12 @@ func flatten(name string, value any) (cells [][]string) {
 	case nil:
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			cells = append(cells, flatten(strings.TrimPrefix(name+"."+key, "."), value[key])...)
+			cells = append(cells, flatten(key, value[key])...)
+		}
+		// The keys of an inner map go with their values, which keeps the first column narrow.
+		for i := 0; name != "" && i < len(cells); i++ {
+			cells[i] = []string{"", cells[i][0] + ": " + cells[i][1]}
+			cells[0][0] = name
 		}
 	case []any:
 		for _, item := range value {
