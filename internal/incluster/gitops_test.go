@@ -85,6 +85,16 @@ spec: {interval: 1m, chartRef: {kind: OCIRepository, name: workload}}`)
 	w.equal(w.get(fluxNamespace, "secret/flux-system", ".data"), `{"identity":"aHVzaA==","known_hosts":"aHVzaA=="}`)
 }
 
+func TestNullRemovesAValueThatDavitPasses(t *testing.T) {
+	w := newWorld(t)
+	w.want(`gitops: {url: "https://git.example.com/fleet.git", sync: {values: {kustomization: {spec: {postBuild: null}}}}}`)
+	fields := fmt.Sprint(w.expect(gitOpsSteps...).Changes[1].Fields)
+	w.contains(fields, `values.kustomization.spec.postBuild  "(null)"`)
+	if strings.Contains(fields, "substituteFrom") {
+		t.Errorf("Davit's value is still in %s", fields)
+	}
+}
+
 func TestMonitoring(t *testing.T) {
 	w := newWorld(t)
 	w.want(`monitoring: {version: 60.1.2, values: {prometheus: {prometheusSpec: {retention: 3d, ruleSelectorNilUsesHelmValues: true}}}}`)
