@@ -234,6 +234,7 @@ func TestASavedPlanCoversOnlyWhatIsLeftOfIt(t *testing.T) {
 		covered bool
 	}{
 		"one hop done":       {new(world).add("a", &want, live("x", thing{count: "5", size: "s", version: "2"})), true},
+		"past the target":    {new(world).add("a", &want, live("x", thing{count: "5", size: "s", version: "4"})), false},
 		"half created":       {new(world).add("b", &want, live("y", thing{size: "s"})), true},
 		"resized meanwhile":  {new(world).add("a", &want, live("x", thing{count: "9", size: "s", version: "1"})), false},
 		"deleted meanwhile":  {new(world).add("a", &want, nil), false},

@@ -3,7 +3,9 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -55,7 +57,23 @@ func (c *Change) leftOf(reviewed *Change) bool {
 	}
 	return c.Action == Update && !slices.ContainsFunc(c.Fields, func(field FieldChange) bool {
 		return !slices.ContainsFunc(reviewed.Fields, func(seen FieldChange) bool {
-			return seen.Path == field.Path && seen.To == field.To && (seen.From == field.From || field.mode == Stepwise)
+			return seen.Path == field.Path && seen.To == field.To && (seen.From == field.From || field.mode == Stepwise && seen.passes(field.From))
 		})
 	})
+}
+
+// passes reports whether a value lies on the way of a change, going by the numbers in it.
+func (f FieldChange) passes(value Value) bool {
+	from, to, at := numbers(f.From), numbers(f.To), numbers(value)
+	return len(at) > 0 && slices.Compare(from, at)*slices.Compare(at, to) > 0
+}
+
+var digits = regexp.MustCompile(`[0-9]+`)
+
+func numbers(value Value) (all []int) {
+	for _, run := range digits.FindAllString(string(value), -1) {
+		n, _ := strconv.Atoi(run)
+		all = append(all, n)
+	}
+	return all
 }
