@@ -22,6 +22,7 @@ $(CONTROLLER_GEN):
 # Deep copies, CRDs and docs/reference.md. Run it after any change to api/ or to the types of a served format.
 generate: $(CONTROLLER_GEN)
 	$(CONTROLLER_GEN) object crd paths=./api/v1alpha1 output:crd:dir=deploy/chart/apis/davit
+	$(CONTROLLER_GEN) object paths=./internal/dialect/platformref
 	$(CONTROLLER_GEN) crd paths=./internal/dialect/platformref paths=./internal/schema/upbound output:crd:dir=deploy/chart/apis/platform-ref-aws
 	go run ./internal/schema/generate
 
