@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
 
 	"davit.dev/davit/internal/fleet"
 	"davit.dev/davit/internal/load"
@@ -38,6 +40,8 @@ var errInterrupted = errors.New("interrupted")
 
 // Main runs one command and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	// client-go logs what it also returns as an error, in a form that is not for users.
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 	a := &app{stdin: stdin, out: ui.NewScreen(stdout), log: ui.NewScreen(stderr), fleet: fleet.New(providers()...)}
 	return a.execute(a.interruptible(), args)
 }

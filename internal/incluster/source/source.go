@@ -99,6 +99,7 @@ func Download(ctx context.Context, c *v1alpha1.Chart, login Login) (*chart.Chart
 	if err != nil {
 		return nil, fmt.Errorf("getting chart %s: %w", Name(c), err)
 	}
+	dropOpenSchemas(loaded)
 	return loaded, nil
 }
 
