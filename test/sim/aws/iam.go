@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"davit.dev/davit/test/sim/aws/wire"
@@ -21,6 +22,9 @@ func (c *Cloud) serveIAM(q wire.Query) (*wire.Node, error) {
 	}
 	if q.Action == "ListRoles" {
 		return c.paged(q, c.listRoles)
+	}
+	if q.Action == "AddClientIDToOpenIDConnectProvider" || q.Action == "RemoveClientIDFromOpenIDConnectProvider" {
+		return c.editAudiences(q)
 	}
 	root, err := c.paged(q, c.moto.Query)
 	if err != nil {
@@ -78,6 +82,38 @@ func (c *Cloud) listRoles(q wire.Query) (*wire.Node, error) {
 		}
 	}
 	return root.With(result.With(wire.Branch("Roles", roles...))), nil
+}
+
+// editAudiences makes the OIDC provider again, since moto cannot edit its client ids. The ARN follows from the URL.
+func (c *Cloud) editAudiences(q wire.Query) (*wire.Node, error) {
+	const param = "OpenIDConnectProviderArn"
+	live, err := c.moto.Query(wire.NewQuery("iam", q.Region, "GetOpenIDConnectProvider", param, q.Params.Get(param)))
+	if err != nil {
+		return nil, err
+	}
+	texts := func(list string) (all []string) {
+		for _, item := range live.Find(list).Items() {
+			all = append(all, item.Text)
+		}
+		return all
+	}
+	audiences := slices.DeleteFunc(texts("ClientIDList"), func(id string) bool { return id == q.Params.Get("ClientID") })
+	if strings.HasPrefix(q.Action, "Add") {
+		audiences = append(audiences, q.Params.Get("ClientID"))
+	}
+	create := wire.NewQuery("iam", q.Region, "CreateOpenIDConnectProvider", "Url", "https://"+live.Find("Url").Get())
+	create.SetList("ClientIDList.member", audiences)
+	create.SetList("ThumbprintList.member", texts("ThumbprintList"))
+	for i, tag := range live.Find("Tags").Items() {
+		for _, part := range []string{"Key", "Value"} {
+			create.Params.Set("Tags.member."+strconv.Itoa(i+1)+"."+part, tag.Get(part))
+		}
+	}
+	if _, err := c.moto.Query(wire.NewQuery("iam", q.Region, "DeleteOpenIDConnectProvider", param, q.Params.Get(param))); err != nil {
+		return nil, err
+	}
+	_, err = c.moto.Query(create)
+	return wire.Branch(q.Action + "Response"), err
 }
 
 // title turns "role" into "Role", as IAM's operations and parameters spell it.
