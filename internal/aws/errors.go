@@ -130,8 +130,8 @@ func classify(err error) error {
 	invalid := Is(err, "InvalidParameterException", "InvalidRequestException")
 	err = Explain(err)
 	switch {
-	case invalid && Says(err, "could not be assumed", "cannot be assumed"):
-		// A wrong trust policy gives the same words for ever, so the wait is bounded.
+	case invalid && Says(err, "could not be assumed", "cannot be assumed", "error in role params", "managed policies associated", "role's policy must include"):
+		// EKS sees a new role and its policies late. A wrong one gives the same words for ever, so the wait is bounded.
 		return engine.RetryFor(5*time.Minute, "the new role to be assumable", err)
 	case NotFound(err), invalid && Says(err, "does not exist", "invalid principal", "principalarn is invalid", "not found", "could not be found"):
 		return Unseen(err)
