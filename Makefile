@@ -42,3 +42,8 @@ lint: tools
 bench: build tools
 	go build -o $(BIN)/ ./bench
 	scripts/offline $(BIN)/bench -davit $(BIN)/davit -run '$(RUN)'
+
+# The tests of make test, and those that take too long for it: every kill, 20 fault seeds, each EKS feature.
+.PHONY: test-slow
+test-slow: tools
+	$(GOTEST) -tags slow -p 2 -timeout 4h ./...

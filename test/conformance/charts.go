@@ -1,6 +1,8 @@
 package conformance
 
 import (
+	"errors"
+	"fmt"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -12,22 +14,36 @@ import (
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/test/harness"
 	"davit.dev/davit/test/sim/charts"
+	"davit.dev/davit/test/sim/core"
 )
 
 // Kubectl runs kubectl with the kubeconfig that Davit prints. It returns standard output.
 func (w *World) Kubectl(args ...string) string {
 	w.Helper()
-	cmd := exec.Command("kubectl", append([]string{"--cache-dir", filepath.Join(w.dir, "kubectl")}, args...)...)
-	cmd.Env = append(append(os.Environ(), w.Davit().Env...),
-		"KUBECONFIG="+w.Save("kubeconfig", w.Expect(0, "kubeconfig").Stdout),
-		"PATH="+filepath.Dir(harness.Binary(w.TB))+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	output, err := w.TryKubectl(args...)
+	w.Check(err)
+	return output
+}
+
+// TryKubectl is Kubectl for a call that may fail, or that a hook makes.
+func (w *World) TryKubectl(args ...string) (string, error) {
+	kubeconfig := filepath.Join(w.dir, "kubeconfig-"+core.RandomHex(8))
+	if err := os.WriteFile(kubeconfig, []byte(w.Run("kubeconfig").Stdout), 0o600); err != nil {
+		return "", err
+	}
+	// With an empty kubeconfig, kubectl would try a server of its own choice.
+	if info, err := os.Stat(kubeconfig); err != nil || info.Size() == 0 {
+		return "", errors.New("davit printed no kubeconfig")
+	}
+	cmd := exec.Command("kubectl", append([]string{"--kubeconfig", kubeconfig, "--cache-dir", filepath.Join(w.dir, "kubectl")}, args...)...)
+	cmd.Env = append(append(os.Environ(), w.Davit().Env...), "PATH="+filepath.Dir(harness.Binary(w.TB))+string(filepath.ListSeparator)+os.Getenv("PATH"))
 	var complaints strings.Builder
 	cmd.Stderr = &complaints
 	output, err := cmd.Output()
 	if err != nil {
-		w.Fatalf("kubectl %s: %v\n%s", strings.Join(args, " "), err, &complaints)
+		err = fmt.Errorf("kubectl %s: %w\n%s", strings.Join(args, " "), err, &complaints)
 	}
-	return string(output)
+	return string(output), err
 }
 
 // charts holds a release to the promises that concern it. It leaves one installed, for the destroy that follows.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -14,9 +16,33 @@ import (
 // Process is a run of the program that a test can stop.
 type Process struct {
 	*exec.Cmd
-	Output bytes.Buffer
+	Output Output
 	// Signalled is closed once the signal is sent, and Ended once the process is gone.
 	Signalled, Ended chan struct{}
+}
+
+// Output is what a process has printed so far.
+type Output struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (o *Output) Write(data []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(data)
+}
+
+func (o *Output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+// Start starts a command on the file, and leaves it running.
+func (w *World) Start(args ...string) *Process {
+	w.Helper()
+	return w.SignalAfter(nil, func(core.Call) bool { return false }, args...)
 }
 
 // SignalAfter starts a command on the file, and signals it after the first write that at accepts, before the reply.
@@ -72,26 +98,40 @@ type stage struct {
 	census map[string]int
 }
 
-func (r *trial) killed() {
+// undisturbed returns the stages of a cluster's life, which it measures once for each provider.
+func (r *trial) undisturbed() []*stage {
+	if *r.p.life != nil {
+		return *r.p.life
+	}
 	life := []*stage{
 		{name: "create", args: applyAll},
 		{name: "replace", args: applyAll, edits: []Edit{replacePool, relabel}},
-		{name: "destroy", args: destroyAll},
 	}
+	if Slow && len(r.p.Edits) > 0 {
+		life = append(life, &stage{name: "all edits", args: applyAll, edits: r.p.Edits}, &stage{name: "all edits again", args: applyAll, edits: r.p.Edits})
+	}
+	life = append(life, &stage{name: "destroy", args: destroyAll})
 	r.absent()
-	longest := 0
+	r.Cloud.SetOptions(core.Options{})
+	defer r.Cloud.SetOptions(r.options)
 	for _, s := range life {
 		r.edit(s.edits...)
 		s.writes = len(r.Writes(func() { r.Expect(0, s.args...) }))
-		s.census, longest = r.Census(), max(longest, s.writes)
+		s.census = r.Census()
 	}
+	*r.p.life = life
+	return life
+}
+
+func (r *trial) killed() {
+	life := r.undisturbed()
 	if !r.everyWrite {
 		// Each fault seed kills elsewhere.
 		share := (11+int(r.options.FaultSeed)*8)%19 + 1
 		r.killedLife(life, func(s *stage) int { return max(s.writes*share/20, 1) })
 		return
 	}
-	for n := 1; n <= longest; n++ {
+	for n := 1; n <= slices.MaxFunc(life, func(a, b *stage) int { return a.writes - b.writes }).writes; n++ {
 		r.killedLife(life, func(*stage) int { return n })
 	}
 }
@@ -101,8 +141,8 @@ func (r *trial) killedLife(life []*stage, at func(*stage) int) {
 	r.absent()
 	for _, s := range life {
 		n := at(s)
-		if s.edits != nil && n > s.writes {
-			// A change has few writes, and no later stage needs it.
+		if s.name == "replace" && n > s.writes {
+			// A drain is slow, and no later stage needs it.
 			continue
 		}
 		r.edit(s.edits...)
@@ -139,7 +179,7 @@ func (r *trial) neverInterleave() {
 	r.Contains(second.Plan().Summary(), "taints")
 
 	// This one waits, and plans again once it has the lease.
-	waiting := second.SignalAfter(syscall.SIGCONT, func(core.Call) bool { return false }, applyAll...)
+	waiting := second.Start(applyAll...)
 	r.Check(first.Process.Signal(syscall.SIGCONT))
 	for _, p := range []*Process{first, waiting} {
 		if <-p.Ended; !p.ProcessState.Success() {

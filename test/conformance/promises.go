@@ -133,6 +133,9 @@ func (r *trial) safeDefaults() {
 }
 
 func (r *trial) badDay() {
+	if r.p.NoFaults {
+		r.Skip("the provider makes no calls that could be paged or fail")
+	}
 	r.absent()
 	defer r.Cloud.SetOptions(r.options)
 	r.Cloud.SetOptions(core.Options{PageSize: 1, FaultSeed: r.options.FaultSeed + 100})
@@ -142,9 +145,7 @@ func (r *trial) badDay() {
 	r.Cloud.SetOptions(core.Options{PageSize: 1})
 	r.Cloud.ResetCalls()
 	r.Plans()
-	if !r.p.NoFaults {
-		r.failEachRead(r.Cloud.Calls())
-	}
+	r.failEachRead(r.Cloud.Calls())
 	r.Cloud.SetOptions(core.Options{})
 	r.Plans()
 	r.sameCensus("after plans that failed", census)

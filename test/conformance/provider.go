@@ -55,6 +55,9 @@ type Provider struct {
 	NoCharts bool
 	// NoFaults is for a cloud that makes no calls which could fail, as with the local provider.
 	NoFaults bool
+
+	// life is filled in by the first trial that needs it.
+	life *[]*stage
 }
 
 // Pool is a node pool as the cloud has it.

@@ -44,6 +44,7 @@ var promises = []promise{
 // Run holds a provider to the promises. Under the build tag slow it also kills after every write,
 // repeats the promises with pages of one item, and takes 20 fault seeds.
 func Run(t *testing.T, p Provider) {
+	p.life = new([]*stage)
 	t.Run("Promises", func(t *testing.T) { runAll(t, p, core.Options{}, promises) })
 	t.Run("RandomHistory", func(t *testing.T) {
 		for seed := range int64(histories) {
@@ -57,8 +58,10 @@ func Run(t *testing.T, p Provider) {
 		runAll(t, p, core.Options{}, []promise{{"3_KilledAfterAnyWrite", func(r *trial) { r.everyWrite = true; r.killed() }}})
 	})
 	t.Run("PageSize1", func(t *testing.T) { runAll(t, p, core.Options{PageSize: 1}, promises) })
+	// Promise 8 is these very runs, and no fault reaches into a cluster, where charts are.
+	underFaults := slices.DeleteFunc(slices.Clone(promises), func(p promise) bool { return p.name[0] == '8' || p.name == "Charts" })
 	for seed := int64(1); seed <= 20 && !p.NoFaults; seed++ {
-		t.Run(fmt.Sprint("FaultSeed", seed), func(t *testing.T) { runAll(t, p, core.Options{FaultSeed: seed}, promises) })
+		t.Run(fmt.Sprint("FaultSeed", seed), func(t *testing.T) { runAll(t, p, core.Options{FaultSeed: seed}, underFaults) })
 	}
 }
 
@@ -89,6 +92,7 @@ func newTrial(tb testing.TB, p Provider, options core.Options) *trial {
 // Failures runs the promise with the given number, and returns what it found without failing the test.
 func Failures(t *testing.T, p Provider, number int) []string {
 	i := slices.IndexFunc(promises, func(p promise) bool { return int(p.name[0]-'0') == number })
+	p.life = new([]*stage)
 	r, found := newTrial(t, p, core.Options{}), &findings{TB: t}
 	r.TB = found
 	var done sync.WaitGroup

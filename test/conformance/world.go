@@ -25,6 +25,8 @@ type World struct {
 	Documents string
 	// Env holds settings over the cloud's, such as another caller's keys.
 	Env []string
+	// Watch is given the calls of each command that Run or Expect ran. Optional.
+	Watch func(command string, calls []core.Call)
 
 	dir string
 }
@@ -79,13 +81,23 @@ func onFile(args []string) []string { return slices.Concat(args, []string{"-f", 
 // Run runs a command on the file, whatever its exit code.
 func (w *World) Run(args ...string) harness.Result {
 	w.Helper()
+	defer w.watch(args[0])()
 	return w.Davit().Run(w.TB, onFile(args)...)
 }
 
 // Expect runs a command on the file, and ends the test on any other exit code.
 func (w *World) Expect(code int, args ...string) harness.Result {
 	w.Helper()
+	defer w.watch(args[0])()
 	return w.Davit().Expect(w.TB, code, onFile(args)...)
+}
+
+func (w *World) watch(command string) (done func()) {
+	if w.Watch == nil {
+		return func() {}
+	}
+	earlier := len(w.Cloud.Calls())
+	return func() { w.Watch(command, w.Cloud.Calls()[earlier:]) }
 }
 
 // Save writes a file in the user's folder, and returns its path.
