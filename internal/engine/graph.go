@@ -100,6 +100,29 @@ type node struct {
 	key     Key
 	needs   []Key
 	changes []*Change
+	// want and kept are nil unless the resource is wanted, and live.
+	want, kept Fielder
+}
+
+// Wanted is a resource that should exist, for those who describe a graph in other terms.
+type Wanted struct {
+	Key
+	Needs []Key
+	// Value has the type that the resource was added with. So has Live, which is nil if none is kept.
+	Value, Live Fielder
+	// ID is that of Live.
+	ID string
+}
+
+// Wanted lists the resources that should exist, in the order in which they were added.
+func (g *Graph) Wanted() []Wanted {
+	var all []Wanted
+	for _, n := range g.nodes {
+		if n.want != nil {
+			all = append(all, Wanted{n.key, n.needs, n.want, n.kept, g.ID(n.key)})
+		}
+	}
+	return all
 }
 
 // Add compares a resource with what exists, and records the changes.
@@ -121,7 +144,8 @@ func Add[T Fielder](g *Graph, r Resource[T]) {
 		return
 	}
 
-	want := (*r.Want).Fields()
+	n.want = *r.Want
+	want := n.want.Fields()
 	var kept *Live[T]
 	var keptDiff Diff
 	var replaced, twins *Change
@@ -163,6 +187,7 @@ func Add[T Fielder](g *Graph, r Resource[T]) {
 		main = &Change{Action: Update, Key: r.Key, Fields: keptDiff}
 	}
 	if kept != nil {
+		n.kept = kept.Value
 		g.SetID(r.Key, kept.ID)
 		if len(keptDiff) > 0 {
 			main.tasks = append(main.tasks, r.Update(*kept, keptDiff)...)

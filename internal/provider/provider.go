@@ -27,6 +27,11 @@ type Provider interface {
 	Validate(c *v1alpha1.Cluster) v1alpha1.Problems
 	// Connect opens a session, which is shared by all clusters of the scope. It writes nothing.
 	Connect(ctx context.Context, scope Scope) (Session, error)
+	// Sketch is Session.Observe on an empty cloud, offline. What only the cloud knows it leaves to the module.
+	// A provider that has neither this nor Import embeds Unportable.
+	Sketch(ctx context.Context, request Request, to Export) (*Observation, error)
+	// Import describes the cluster that has this name in the cloud, so that adopting it adds only marks. It writes nothing.
+	Import(ctx context.Context, scope Scope, name string) (*Imported, error)
 }
 
 // Secrets resolves the references of one object.
@@ -107,6 +112,9 @@ type Observation struct {
 	Leftovers bool
 	// Charts is what the provider itself wants installed in the cluster.
 	Charts []Chart
+	// Terraform writes the graph's wanted resources and the outputs, with an import for each resource that is live.
+	// It returns the outputs as references, and leaves the graph unfit to run. It is nil where there is no such form.
+	Terraform func(to Export) v1alpha1.Outputs
 }
 
 // Access reaches into a cluster. Its methods work while the cluster is Serving, and in tasks that need the control plane.

@@ -20,7 +20,7 @@ import (
 
 const providerName = "eks"
 
-type eksProvider struct{}
+type eksProvider struct{ provider.Unportable }
 
 // New returns the provider.
 func New() provider.Provider { return eksProvider{} }

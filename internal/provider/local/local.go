@@ -26,7 +26,7 @@ import (
 
 const providerName = "local"
 
-type local struct{}
+type local struct{ provider.Unportable }
 
 // New returns the provider.
 func New() provider.Provider { return local{} }
