@@ -1,15 +1,13 @@
-//go:build slow
-
 package eks
 
 import (
 	"bytes"
+	"crypto/rand"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,18 +22,26 @@ func TestBrokenPromiseTurnsTheSuiteRed(t *testing.T) {
 		promise         int
 		requests, pages edit
 		want            string
+		// slow ones take the time for which an apply waits for reads to catch up.
+		slow bool
 	}{
-		"a dropped mark": {promise: 4, want: "Address", requests: func(body []byte) []byte {
-			if !bytes.Contains(body, []byte("Action=AllocateAddress")) {
-				return body
-			}
-			return bytes.ReplaceAll(body, []byte("=davit-id"), []byte("=other"))
-		}},
-		"only one page read": {promise: 8, want: "NodePool", pages: func(body []byte) []byte {
-			return regexp.MustCompile(`"nextToken":`).ReplaceAll(body, []byte(`"ignored":`))
-		}},
+		"a dropped mark": {
+			promise: 4, want: "still differs: create Address", slow: true,
+			requests: replace("Action=AllocateAddress", "=davit-id", func() string { return "=other" }),
+		},
+		"only one page read": {
+			promise: 8, want: "still differs: create NodePool", slow: true,
+			pages: replace(`"nodegroups":`, `"nextToken":`, func() string { return `"ignored":` }),
+		},
+		"a lease that excludes nobody": {
+			promise: 7, want: "--lock-timeout 200ms -f -: want exit 1, got exit 0",
+			requests: replace("Action=CreateLaunchTemplate&", "=davit-lease-", func() string { return "=" + rand.Text() }),
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if fault.slow && !conformance.Slow {
+				t.Skip("make test-slow runs it")
+			}
 			broken := description
 			broken.Fresh = func(tb testing.TB) conformance.Cloud {
 				return behind{cloud.Fresh(tb), proxy(tb, fault.requests, fault.pages)}
@@ -49,6 +55,16 @@ func TestBrokenPromiseTurnsTheSuiteRed(t *testing.T) {
 }
 
 type edit func(body []byte) []byte
+
+// replace edits the bodies that hold the marker.
+func replace(marker, old string, with func() string) edit {
+	return func(body []byte) []byte {
+		if !bytes.Contains(body, []byte(marker)) {
+			return body
+		}
+		return bytes.ReplaceAll(body, []byte(old), []byte(with()))
+	}
+}
 
 func (e edit) rewrite(body *io.ReadCloser, length *int64, header http.Header) error {
 	if e == nil || *body == nil {
