@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,6 +64,15 @@ func (p *Problems) Require(at Path, value, remedy string) bool {
 		p.Add(at, "is missing; %s", remedy)
 	}
 	return value != ""
+}
+
+// Match reports whether value fits the pattern, and records that it is not what if not.
+func (p *Problems) Match(at Path, value string, pattern *regexp.Regexp, what string) bool {
+	fits := pattern.MatchString(value)
+	if !fits {
+		p.Add(at, "%q is not %s", value, what)
+	}
+	return fits
 }
 
 // CIDR parses an IPv4 range. An empty text is no range and no problem.

@@ -6,6 +6,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 const (
 	// ApproveAnnotation holds the id of the plan that may run.
 	ApproveAnnotation = Group + "/approve"
+	// DeleteVolumesAnnotation, set to "true", does for a deleted object what destroy --delete-volumes does.
+	DeleteVolumesAnnotation = Group + "/delete-volumes"
 	// ShardLabel names the shard that serves an object.
 	ShardLabel = Group + "/shard"
 	// DestroyFinalizer keeps an object until its cluster is destroyed or orphaned.

@@ -54,15 +54,7 @@ var defaultRanges = []netip.Prefix{
 }
 
 // Prefixes parses the ranges that are set.
-func Prefixes(texts ...string) []netip.Prefix {
-	var prefixes []netip.Prefix
-	for _, text := range texts {
-		if prefix, err := netip.ParsePrefix(text); err == nil {
-			prefixes = append(prefixes, prefix)
-		}
-	}
-	return prefixes
-}
+func Prefixes(texts ...string) []netip.Prefix { return ipam.Prefixes(texts...) }
 
 // decide settles the wanted layout from the spec, and from the live network where the spec is silent.
 func (n *Network) decide(ctx context.Context, spec *NetworkSpec, pool *v1alpha1.NetworkPool) error {

@@ -40,7 +40,8 @@ If it is stopped or fails, running it again finishes the job.`,
 		Example: `  davit destroy -f dev.yaml
   davit destroy eks staging --region eu-central-1 --yes`,
 	}
-	a.newRun(cmd, a.fromFilesOrName(cmd), provider.Destroy)
+	r := a.newRun(cmd, a.fromFilesOrName(cmd), provider.Destroy)
+	cmd.Flags().BoolVar(&r.options.DeleteVolumes, "delete-volumes", false, deleteVolumesUsage)
 	return cmd
 }
 

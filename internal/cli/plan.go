@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	adoptUsage   = "take over an unmarked cluster of the same name"
-	verboseUsage = "list every resource and field"
+	deleteVolumesUsage = "let AKS delete volumes that would be kept"
+	adoptUsage         = "take over an unmarked cluster of the same name"
+	verboseUsage       = "list every resource and field"
 )
 
 func (a *app) planCommand() *cobra.Command {
@@ -35,8 +36,9 @@ func (a *app) planCommand() *cobra.Command {
 	detailed := cmd.Flags().Bool("detailed-exitcode", false, "exit 2 for changes, and 1 if anything is unknown")
 	adopt := cmd.Flags().Bool("adopt", false, adoptUsage)
 	destroy := cmd.Flags().Bool("destroy", false, "show what destroy would remove")
+	deleteVolumes := cmd.Flags().Bool("delete-volumes", false, deleteVolumesUsage)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		options := fleet.Options{Adopt: *adopt, Progress: ui.NewProgress(a.log, clock.RealClock{})}
+		options := fleet.Options{Adopt: *adopt, DeleteVolumes: *deleteVolumes, Progress: ui.NewProgress(a.log, clock.RealClock{})}
 		if *destroy {
 			options.Goal = provider.Destroy
 		}

@@ -36,6 +36,17 @@ func Adoption(owned bool) engine.Field {
 	return engine.Text("managedBy", "something else", engine.InPlace)
 }
 
+// SizeFields is a pool's fixed count, or the bounds of an autoscaled one. Either may be nil.
+func SizeFields(count *int32, bounds *v1alpha1.Autoscale) (fields []engine.Field) {
+	if count != nil {
+		fields = append(fields, engine.Int("count", *count, engine.InPlace))
+	}
+	if bounds != nil {
+		fields = append(fields, engine.Int("autoscale.min", bounds.Min, engine.InPlace), engine.Int("autoscale.max", bounds.Max, engine.InPlace))
+	}
+	return fields
+}
+
 // Neighbours picks from the known clusters those that Session.Neighbours returns, in a stable order.
 func Neighbours(of mark.Identity, known []mark.Identity) []mark.Identity {
 	var near []mark.Identity

@@ -18,6 +18,8 @@ import (
 type Options struct {
 	Goal  provider.Goal
 	Adopt bool
+	// DeleteVolumes allows a destroy to lose the volumes that the cloud deletes with the cluster.
+	DeleteVolumes bool
 	// Since lets clusters share the reads that started at or after it. Zero means now.
 	Since time.Time
 	// Mentioned reports whether the run knows of a cluster, which is then not pointed out as forgotten. Optional.
@@ -44,7 +46,7 @@ func (f *Fleet) Observe(ctx context.Context, in Input, options Options) (*Observ
 		options.Since = f.clock.Now()
 	}
 	observation, observeErr := session.Observe(ctx, provider.Request{
-		Cluster: in.Cluster, Goal: options.Goal, Since: options.Since, Adopt: options.Adopt, Pool: in.Pool,
+		Cluster: in.Cluster, Goal: options.Goal, Since: options.Since, Adopt: options.Adopt, DeleteVolumes: options.DeleteVolumes, Pool: in.Pool,
 		Progress: cmp.Or(options.Progress, io.Discard),
 		Home: func(ctx context.Context, home v1alpha1.PoolHome) (ipam.Store, error) {
 			return f.home(ctx, home, *cmp.Or(in.PoolConfig, &in.Config))

@@ -36,3 +36,14 @@ func FirstFree(candidates iter.Seq[netip.Prefix], taken []netip.Prefix) (netip.P
 	}
 	return netip.Prefix{}, false
 }
+
+// Prefixes parses ranges, and leaves out the texts that are none.
+func Prefixes(texts ...string) []netip.Prefix {
+	var prefixes []netip.Prefix
+	for _, text := range texts {
+		if prefix, err := netip.ParsePrefix(text); err == nil {
+			prefixes = append(prefixes, prefix)
+		}
+	}
+	return prefixes
+}

@@ -210,7 +210,9 @@ func (p *pass) plan(ctx context.Context, goal provider.Goal) (*fleet.Planned, er
 	planning, cancel := context.WithTimeout(ctx, planTimeout)
 	defer cancel()
 	start := time.Now()
-	planned, err := p.Fleet.Plan(planning, in, fleet.Options{Goal: goal, Since: p.since, Progress: notes{ctx, p, goal}})
+	planned, err := p.Fleet.Plan(planning, in, fleet.Options{
+		Goal: goal, Since: p.since, Progress: notes{ctx, p, goal}, DeleteVolumes: p.object.GetAnnotations()[v1alpha1.DeleteVolumesAnnotation] == "true",
+	})
 	p.metrics.record(ctx, "plan", start, err)
 	if err != nil {
 		return nil, err

@@ -90,6 +90,8 @@ type Request struct {
 	Since time.Time
 	// Adopt allows taking over an unmarked cluster of the same name.
 	Adopt bool
+	// DeleteVolumes allows a destroy to go on where the cloud takes volumes along that Davit would keep.
+	DeleteVolumes bool
 	// Pool is the NetworkPool that the cluster names, if the files have it.
 	Pool *v1alpha1.NetworkPool
 	// Home opens the place where a pool keeps its claims.
