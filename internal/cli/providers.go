@@ -4,6 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"davit.dev/davit/internal/dialect"
+	"davit.dev/davit/internal/dialect/mk8s"
+	"davit.dev/davit/internal/dialect/multy"
 	"davit.dev/davit/internal/dialect/platformref"
 	"davit.dev/davit/internal/provider"
 	"davit.dev/davit/internal/provider/eks"
@@ -17,7 +19,7 @@ func providers() []provider.Provider {
 
 // dialects is the one place where an outside format is registered.
 func dialects() []*dialect.Dialect {
-	return []*dialect.Dialect{platformref.Dialect()}
+	return []*dialect.Dialect{platformref.Dialect(), multy.Dialect(), mk8s.Dialect()}
 }
 
 // providerCommands are those that providers run themselves, or have kubectl run.
