@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"davit.dev/davit/api/v1alpha1"
-	"davit.dev/davit/internal/dialect"
+	"davit.dev/davit/internal/dialect/dialecttest"
 	"davit.dev/davit/internal/dialect/platformref"
 	"davit.dev/davit/internal/load"
 )
@@ -44,41 +44,11 @@ spec:
 
 func swap(from, to string) string { return strings.Replace(minimal, from, to, 1) }
 
-func read(text string, paths ...string) (load.Set, error) {
-	return load.Load(append(paths, load.Stdin), load.Options{
-		Stdin: strings.NewReader(text), Dialects: []*dialect.Dialect{platformref.Dialect()}, Validate: (*v1alpha1.Cluster).Validate,
-	})
-}
+var reader = dialecttest.Reader{Dialect: platformref.Dialect()}
 
 func mustRead(t *testing.T, text string) load.Cluster {
 	t.Helper()
-	set, err := read(text)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return set.Clusters[0]
-}
-
-// wantSameWhenConverted loads the Davit form of a set, and demands the same objects.
-func wantSameWhenConverted(t *testing.T, set load.Set) {
-	t.Helper()
-	var converted []string
-	for _, object := range set.Objects {
-		text, err := load.YAML(object)
-		if err != nil {
-			t.Fatal(err)
-		}
-		converted = append(converted, string(text))
-	}
-	again, err := read(strings.Join(converted, "---\n"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	got, want := again.Clusters[0], set.Clusters[0]
-	if !reflect.DeepEqual(got.Cluster.Spec, want.Cluster.Spec) || got.Cluster.Name != want.Cluster.Name ||
-		got.Cluster.Owner() != want.Cluster.Owner() || !reflect.DeepEqual(got.Config.Spec, want.Config.Spec) {
-		t.Errorf("the converted file reads differently:\n%s", converted)
-	}
+	return reader.Must(t, text).Clusters[0]
 }
 
 func TestTheSmallestClusterGetsTheSchemasDefaults(t *testing.T) {
@@ -114,11 +84,11 @@ func TestAConvertedFileLoadsToTheSameSpec(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, text := range []string{minimal, minimal + config, minimal + "    managementPolicies: []\n", string(example)} {
-		set, err := read(text)
+		set, err := reader.Read(text)
 		if err != nil {
 			t.Fatal(err)
 		}
-		wantSameWhenConverted(t, set)
+		dialecttest.WantSameWhenConverted(t, set)
 	}
 }
 
@@ -160,7 +130,7 @@ spec: {id: old, parameters: {nodes: {count: 2, size: large}, services: {operator
 		spec.Monitoring.Version != "34.0.0" || spec.GitOps != nil {
 		t.Errorf("got %+v", oldest)
 	}
-	set, err := read(swap("kind: Cluster", "kind: XCluster") + "    deletionPolicy: Orphan\n    iam: {roleArn: r, userArn: u}\n  writeConnectionSecretToRef: {name: k}\n")
+	set, err := reader.Read(swap("kind: Cluster", "kind: XCluster") + "    deletionPolicy: Orphan\n    iam: {roleArn: r, userArn: u}\n  writeConnectionSecretToRef: {name: k}\n")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -204,7 +174,7 @@ func TestProblemsPointAtTheOriginalsLines(t *testing.T) {
 		minimal + strings.Replace(config, ": Secret", ": WebIdentity", 1):  "19:3: spec.credentials: a web identity cannot be honoured",
 		minimal + config + "  assumeRoleChain: [{roleARN: administrator}]": `22:22: spec.assumeRoleChain[0].roleARN: "administrator" is not the ARN`,
 	} {
-		_, err := read(text)
+		_, err := reader.Read(text)
 		if problems, _ := errors.AsType[load.Problems](err); len(problems) != 1 || !strings.HasPrefix(err.Error(), "<stdin>:"+want) {
 			t.Errorf("got  %v\nwant %s", err, want)
 		}

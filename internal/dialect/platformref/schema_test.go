@@ -1,7 +1,6 @@
 package platformref_test
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -10,25 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
-
+	"davit.dev/davit/internal/dialect/dialecttest"
 	"davit.dev/davit/internal/dialect/platformref"
 )
-
-// walk visits every field of a struct, by its JSON path.
-func walk(t reflect.Type, path []string, visit func(path []string, leaf bool)) {
-	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		inner, below := field.Type, append(slices.Clone(path), name)
-		if inner.Kind() == reflect.Pointer {
-			inner = inner.Elem()
-		}
-		if visit(below, inner.Kind() != reflect.Struct); inner.Kind() == reflect.Struct {
-			walk(inner, below, visit)
-		}
-	}
-}
 
 func TestEveryInputFieldChangesTheOutcome(t *testing.T) {
 	others := map[string]any{
@@ -39,47 +22,28 @@ func TestEveryInputFieldChangesTheOutcome(t *testing.T) {
 	// With a clusterName, the id must have an effect of its own.
 	base := minimal + "    clusterName: named\n"
 	const otherConfig = "\n---\n{apiVersion: davit.dev/v1alpha1, kind: ProviderConfig, metadata: {name: other}}"
-	before := mustRead(t, base).Cluster
-	walk(reflect.TypeFor[platformref.ClusterSpec](), []string{"spec"}, func(path []string, leaf bool) {
-		if !leaf {
-			return
+	before := dialecttest.Meaning(t, reader.Must(t, base))
+	for _, field := range dialecttest.Fields(reflect.TypeFor[platformref.ClusterSpec]()) {
+		if !field.Leaf {
+			continue
 		}
-		t.Run(strings.Join(path, "."), func(t *testing.T) {
-			other := others[path[len(path)-1]]
+		t.Run(field.String(), func(t *testing.T) {
+			other := others[field.Name()]
 			if other == nil {
 				t.Fatal("the test has no other value for this field; add one")
 			}
-			var object map[string]any
-			if err := yaml.Unmarshal([]byte(base), &object); err != nil {
-				t.Fatal(err)
-			}
-			if err := unstructured.SetNestedField(object, other, path...); err != nil {
-				t.Fatal(err)
-			}
-			text, err := json.Marshal(object)
-			if err != nil {
-				t.Fatal(err)
-			}
-			// Labels and annotations reach no cloud, so they do not count.
-			if after := mustRead(t, string(text)+otherConfig).Cluster; after.Name == before.Name && reflect.DeepEqual(after.Spec, before.Spec) {
+			object := dialecttest.Object(t, base)
+			dialecttest.Set(object, append([]string{"spec"}, field.Path...), other)
+			if dialecttest.Meaning(t, reader.Must(t, dialecttest.JSON(t, object)+otherConfig)) == before {
 				t.Errorf("%v changes nothing", other)
 			}
 		})
-	})
-}
-
-// upstream finds a file of upstream's, which this repository does not hold.
-func upstream(t *testing.T, path string) string {
-	t.Helper()
-	if os.Getenv("DAVIT_SHARED") == "" {
-		t.Skip("DAVIT_SHARED does not name the folder with upstream's schema and examples")
 	}
-	return filepath.Join(os.Getenv("DAVIT_SHARED"), path)
 }
 
 // The schema's text has no indentation, so its fields are compared by name and number.
 func TestTheTypesHaveUpstreamsFields(t *testing.T) {
-	text, err := os.ReadFile(upstream(t, "schemas/platform-ref-aws-cluster.txt"))
+	text, err := os.ReadFile(dialecttest.Upstream(t, "schemas/platform-ref-aws-cluster.txt"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -90,10 +54,12 @@ func TestTheTypesHaveUpstreamsFields(t *testing.T) {
 		}
 	}
 	var got []string
-	walk(reflect.TypeFor[struct {
+	for _, field := range dialecttest.Fields(reflect.TypeFor[struct {
 		Spec   platformref.ClusterSpec `json:"spec"`
 		Status platformref.Outputs     `json:"status"`
-	}](), nil, func(path []string, _ bool) { got = append(got, path[len(path)-1]) })
+	}]()) {
+		got = append(got, field.Name())
+	}
 	slices.Sort(got)
 	if slices.Sort(want); !slices.Equal(got, want) {
 		t.Errorf("got  %v\nwant %v", got, want)
@@ -101,14 +67,14 @@ func TestTheTypesHaveUpstreamsFields(t *testing.T) {
 }
 
 func TestUpstreamsExamplesAreReadOrRefusedForACause(t *testing.T) {
-	folder := upstream(t, "corpus/platform-ref-aws")
+	folder := dialecttest.Upstream(t, "corpus/platform-ref-aws")
 	paths, err := filepath.Glob(filepath.Join(folder, "*cluster*.yaml"))
 	if err != nil || len(paths) < 5 {
 		t.Fatalf("got %v, %v", paths, err)
 	}
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			set, err := read("", path, filepath.Join(folder, "provider-config.yaml"))
+			set, err := reader.Read("", path, filepath.Join(folder, "provider-config.yaml"))
 			if strings.HasPrefix(filepath.Base(path), "v0.9.0") {
 				if err == nil || !regexp.MustCompile(`^.*:11:5: .*"1.27" is not among.*\n.*:15:7: .* is a placeholder.*$`).MatchString(err.Error()) {
 					t.Errorf("got %v", err)
@@ -123,7 +89,7 @@ func TestUpstreamsExamplesAreReadOrRefusedForACause(t *testing.T) {
 				spec.NodePools[0].InstanceTypes[0] != "t3.small" || c.Config.Spec.Credentials.Name != "aws-creds" {
 				t.Errorf("got %+v with %+v", c.Cluster, c.Config.Spec)
 			}
-			wantSameWhenConverted(t, set)
+			dialecttest.WantSameWhenConverted(t, set)
 		})
 	}
 }
