@@ -74,7 +74,7 @@ func (b blocks) Release(ctx context.Context, claim ipam.Claim) error {
 // addBlock adds the network's claim on its range, if it has or wants one.
 func (n *Network) addBlock(ctx context.Context, spec *NetworkSpec, request provider.Request) error {
 	pool := cloud.PoolOf(request, n.pool)
-	if pool == nil || request.Goal == provider.Read {
+	if pool == nil || n.sketch != nil || request.Goal == provider.Read {
 		return nil
 	}
 	home, err := request.Home(ctx, pool.Spec.Home)

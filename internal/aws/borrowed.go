@@ -23,6 +23,10 @@ type borrowed struct {
 func (n *Network) Borrowed() bool { return n.borrowed != nil }
 
 func (n *Network) borrow(ctx context.Context, spec *NetworkSpec) error {
+	if n.sketch != nil {
+		n.sketchBorrowed(spec)
+		return nil
+	}
 	id := spec.Existing.ID
 	var vpcs []types.Vpc
 	var subnets []types.Subnet

@@ -97,6 +97,10 @@ func (n *Network) decide(ctx context.Context, spec *NetworkSpec, pool *v1alpha1.
 
 // chooseZones checks the zones that the file gives, or takes the first usable ones by name.
 func (n *Network) chooseZones(ctx context.Context, unusable []string) error {
+	if n.sketch != nil {
+		n.sketchZones(unusable)
+		return nil
+	}
 	all, err := n.lists.zones.Get(ctx, n.Since)
 	if err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/ipam"
 	"davit.dev/davit/internal/provider"
+	"davit.dev/davit/internal/terraform"
 )
 
 // What a network's mark records beyond its identity, so that a half-made network is finished as it was begun.
@@ -47,6 +48,9 @@ type Network struct {
 	pool     string
 	perZone  bool
 	borrowed *borrowed
+	// sketch and poolZones are set only by SketchNetwork.
+	sketch    *terraform.Module
+	poolZones []string
 
 	vpcs      []Found[types.Vpc]
 	dns       map[string]bool

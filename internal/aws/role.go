@@ -75,6 +75,8 @@ type role struct {
 	policies []string
 	inline   engine.Value
 	tags     Tags
+	// spec is what a wanted value was made from.
+	spec *RoleSpec
 }
 
 func (r role) Fields() []engine.Field {
@@ -90,7 +92,7 @@ func (c *Cluster) AddRole(purpose string, needs []engine.Key, spec *RoleSpec, li
 	resource := engine.Resource[role]{Key: key, Needs: needs, Delete: func(engine.Live[role]) []engine.Task { return Guard(c.deleteRole(live.Name)) }}
 	var want role
 	if spec != nil {
-		want = role{spec.Trust.Name, spec.Policies, spec.Inline, c.WantTags()}
+		want = role{spec.Trust.Name, spec.Policies, spec.Inline, c.WantTags(), spec}
 		resource.Want = &want
 	}
 	if live != nil {
@@ -134,8 +136,12 @@ func (c *Cluster) AddRole(purpose string, needs []engine.Key, spec *RoleSpec, li
 	engine.Add(c.Graph, resource)
 }
 
+func (c *Cluster) roleTags(key engine.Key, spec *RoleSpec) map[string]string {
+	return c.Mark(key, c.WantTags(), spec.Record, map[string]string{TagAdded: string(mark.Own(spec.Policies...))})
+}
+
 func (c *Cluster) createRole(ctx context.Context, key engine.Key, name string, spec *RoleSpec) error {
-	tags := c.Mark(key, c.WantTags(), spec.Record, map[string]string{TagAdded: string(mark.Own(spec.Policies...))})
+	tags := c.roleTags(key, spec)
 	out, err := c.IAM.CreateRole(ctx, &iam.CreateRoleInput{
 		RoleName: &name, Path: new(rolePath(c.Identity)), AssumeRolePolicyDocument: new(string(spec.Trust.document())), Tags: IAMTagList(tags),
 	})

@@ -42,6 +42,18 @@ func (v vpc) Fields() []engine.Field {
 	return fields
 }
 
+// record is the part of the mark from which a half-made network is finished.
+func (v vpc) record() map[string]string {
+	record := map[string]string{tagZones: strings.Join(v.zones, " ")}
+	if v.pool != "" {
+		record[tagPool] = v.pool
+	}
+	if v.podCIDR != "" {
+		record[tagPodCIDR] = v.podCIDR
+	}
+	return record
+}
+
 func podRange(found Found[types.Vpc]) netip.Prefix {
 	prefix, _ := netip.ParsePrefix(found.Tags[tagPodCIDR])
 	return prefix
@@ -117,16 +129,9 @@ func (n *Network) addVPC() {
 			return candidate[vpc]{engine.Live[vpc]{ID: id, Value: value}, n.vpcUsed(id)}, true
 		}),
 		Create: func() []engine.Task {
-			record := map[string]string{tagZones: strings.Join(n.Zones, " ")}
-			if want.pool != "" {
-				record[tagPool] = want.pool
-			}
-			if want.podCIDR != "" {
-				record[tagPodCIDR] = want.podCIDR
-			}
 			create := createOnce(n.Cluster, key, &n.lists.vpcs, func(v types.Vpc) *string { return v.VpcId }, func(ctx context.Context) (*string, error) {
 				out, err := n.EC2.CreateVpc(ctx, &ec2.CreateVpcInput{
-					CidrBlock: new(n.CIDR().String()), TagSpecifications: n.tagSpec(types.ResourceTypeVpc, key, want.tags, record),
+					CidrBlock: new(n.CIDR().String()), TagSpecifications: n.tagSpec(types.ResourceTypeVpc, key, want.tags, want.record()),
 				}, once)
 				if err != nil {
 					return nil, err

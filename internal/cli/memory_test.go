@@ -18,7 +18,6 @@ import (
 // memory is a provider whose clusters are sets of pool names. It brings about, at an exact moment,
 // what a real one does by chance: failures, blind spots and the writes of others.
 type memory struct {
-	provider.Unportable
 	// What the tests do not reach is left to these.
 	provider.Provider
 	provider.Session

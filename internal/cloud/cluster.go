@@ -73,6 +73,14 @@ func ReportPool(status *v1alpha1.Observed, pool v1alpha1.ObservedPool) {
 	}
 }
 
+// PoolNamed returns the pool of that name, or the zero pool.
+func PoolNamed(pools []v1alpha1.NodePool, name string) v1alpha1.NodePool {
+	if i := slices.IndexFunc(pools, func(p v1alpha1.NodePool) bool { return p.Name == name }); i >= 0 {
+		return pools[i]
+	}
+	return v1alpha1.NodePool{}
+}
+
 // Optional is nil for the zero value, which SDKs then leave out of a request.
 func Optional[T comparable](value T) *T {
 	var zero T

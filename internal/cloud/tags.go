@@ -43,6 +43,13 @@ func (c *Cluster) Mark(key engine.Key, want Tags, extra ...map[string]string) ma
 	return tags
 }
 
+// SharedTags is what the tags of all new resources have in common.
+func (c *Cluster) SharedTags() map[string]string {
+	tags := Merge(c.UserTags, c.Identity.Tags(""))
+	delete(tags, mark.TagResource)
+	return tags
+}
+
 // Owns reports whether tags hold this cluster's mark.
 func (c *Cluster) Owns(tags map[string]string) bool { return tags[mark.TagID] == c.ID }
 

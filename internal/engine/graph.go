@@ -7,6 +7,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -223,6 +224,9 @@ func (g *Graph) refuseFixed(key Key, d Diff) {
 
 // Refuse makes planning fail. All refusals are reported together.
 func (g *Graph) Refuse(err error) { g.refusals = append(g.refusals, err) }
+
+// Refusal joins all that Refuse was given.
+func (g *Graph) Refusal() error { return errors.Join(g.refusals...) }
 
 // Note adds a remark to the plan.
 func (g *Graph) Note(format string, args ...any) {

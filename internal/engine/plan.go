@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"slices"
 )
@@ -64,7 +63,7 @@ type Plan struct {
 
 // Plan lists the graph's changes. Those that allow rejects are held, and so is all that cannot go on without them.
 func (g *Graph) Plan(subject Subject, allow func(*Change) bool) (*Plan, error) {
-	if err := errors.Join(g.refusals...); err != nil {
+	if err := g.Refusal(); err != nil {
 		return nil, err
 	}
 	ordered, err := order(g.nodes)

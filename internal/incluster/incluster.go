@@ -173,8 +173,17 @@ func (inv *inventory) inspect(ctx context.Context, api *kubeapi.API, wanted []*c
 		if err != nil {
 			return err
 		}
-		if foreign {
+		if !foreign {
+			continue
+		}
+		exported, err := release.FindExported(ctx, api, c.id)
+		switch {
+		case err != nil:
+			return err
+		case exported == nil:
 			inv.foreign = append(inv.foreign, c.id)
+		default:
+			inv.releases = append(inv.releases, exported)
 		}
 	}
 	inv.found, err = release.Find(ctx, api, objects)

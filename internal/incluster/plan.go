@@ -60,8 +60,7 @@ func addCharts(ctx context.Context, request Request, o *provider.Observation, wa
 	unwanted := slices.DeleteFunc(slices.Clone(inv.releases), func(r *release.Release) bool {
 		return slices.ContainsFunc(wanted, func(c *chart) bool { return c.id == r.ID })
 	})
-	// Pods need nodes, and the add-ons that give them addresses, names and identities.
-	base := slices.Concat(g.Keys(engine.KindControlPlane), g.Keys(engine.KindNodePool), g.Keys(provider.KindAddon))
+	base := ground(g)
 	going := base
 	if len(unwanted) > 0 {
 		// A controller keeps its role until it has been removed.
@@ -78,6 +77,11 @@ func addCharts(ctx context.Context, request Request, o *provider.Observation, wa
 		addWanted(g, w, job{c, live, c.rank(ranks)}, inv.found, base)
 	}
 	addUnwanted(g, w, unwanted, going)
+}
+
+// ground is what all charts need: nodes, and the add-ons that give pods addresses, names and identities.
+func ground(g *engine.Graph) []engine.Key {
+	return slices.Concat(g.Keys(engine.KindControlPlane), g.Keys(engine.KindNodePool), g.Keys(provider.KindAddon))
 }
 
 // job is the work on one wanted chart. live is nil if it has no release, and in another namespace if it moves.

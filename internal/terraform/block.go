@@ -36,10 +36,11 @@ type Block struct {
 	header string
 	items  []item
 
-	address  string
-	importID string
-	ignored  []string
-	needs    []engine.Key
+	address   string
+	importID  string
+	ignored   []string
+	protected bool
+	needs     []engine.Key
 	// expressions are the references in it, from which its implied dependencies are read.
 	expressions []string
 }
@@ -56,6 +57,12 @@ func (b *Block) Import(id string) *Block {
 // Ignore leaves attributes to whoever changes them, such as an autoscaler.
 func (b *Block) Ignore(attributes ...string) *Block {
 	b.ignored = append(b.ignored, attributes...)
+	return b
+}
+
+// Protect has Terraform refuse to destroy the resource, if on is set.
+func (b *Block) Protect(on bool) *Block {
+	b.protected = on
 	return b
 }
 

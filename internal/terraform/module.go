@@ -152,6 +152,13 @@ func (m *Module) Secret(ref v1alpha1.SecretRef) string {
 	return m.secrets[ref]
 }
 
+// UnclaimedBlock returns a reference to the variable for a range that an apply would claim from a NetworkPool.
+func (m *Module) UnclaimedBlock(poolRecord string) string {
+	pool, _, _ := strings.Cut(poolRecord, "@")
+	m.Note("Terraform claims no block of NetworkPool %s; give a free one as the variable network_cidr", pool)
+	return m.Variable("network-cidr", "A free block of NetworkPool "+pool, false)
+}
+
 // File adds a file beside the configuration, under a path with slashes.
 func (m *Module) File(name string, data []byte) { m.files[name] = data }
 
@@ -236,10 +243,12 @@ func (d dependencies) reach(b *Block) map[*Block]bool {
 	var needed []*Block
 	for _, key := range b.needs {
 		for _, other := range d.parts[key] {
-			if other != b {
-				needed = append(needed, other)
-				maps.Copy(reached, d.reach(other))
+			// Blocks of one resource wait only for those before them.
+			if other == b {
+				break
 			}
+			needed = append(needed, other)
+			maps.Copy(reached, d.reach(other))
 		}
 	}
 	for _, other := range needed {

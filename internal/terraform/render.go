@@ -23,8 +23,11 @@ func (m *Module) Files() map[string][]byte {
 	var imports []*Block
 	d := dependencies{m, map[*Block][]*Block{}, map[*Block]map[*Block]bool{}}
 	for _, b := range m.blocks {
-		if len(b.ignored) > 0 {
-			b.Block("lifecycle").set("ignore_changes", listOf(b.ignored, func(name string) value { return value{source: name} }))
+		if len(b.ignored) > 0 || b.protected {
+			lifecycle := b.Block("lifecycle").Flag("prevent_destroy", b.protected)
+			if len(b.ignored) > 0 {
+				lifecycle.set("ignore_changes", listOf(b.ignored, func(name string) value { return value{source: name} }))
+			}
 		}
 		if d.reach(b); len(d.explicit[b]) > 0 {
 			b.set("depends_on", listOf(d.explicit[b], func(other *Block) value { return value{source: other.address} }))

@@ -72,7 +72,8 @@ type Release struct {
 	Rank    int
 	Objects []Object
 
-	labels map[string]string
+	labels      map[string]string
+	description string
 }
 
 // Secret reports whether the value at a path came from a secret.
@@ -182,6 +183,8 @@ func (r *Release) decode(data []byte) error {
 		case err != nil:
 		case key == "chart":
 			err = decoder.Decode(&chart)
+		case key == "info":
+			err = decoder.Decode(&struct{ Description *string }{&r.description})
 		case key == "config":
 			err = decoder.Decode(&r.Values)
 		case key == "manifest" && chart.Metadata.Name != "":

@@ -97,7 +97,7 @@ func ownHistory(cfg *action.Configuration, id ID) ([]*v1.Release, error) {
 		history[i] = revision.(*v1.Release)
 	}
 	slices.SortFunc(history, func(a, b *v1.Release) int { return b.Version - a.Version })
-	if len(history) > 0 && history[0].Labels[labelFormat] == "" {
+	if len(history) > 0 && history[0].Labels[labelFormat] == "" && !isExported(history[0].Info.Description) {
 		return nil, &ForeignError{id}
 	}
 	return history, nil

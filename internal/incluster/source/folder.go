@@ -91,6 +91,15 @@ func (f *Folder) read(folder fs.FS, dir string, rules *ignore.Rules, depth int) 
 	return nil
 }
 
+// Files returns the chart's files by their paths.
+func (f *Folder) Files() map[string][]byte {
+	files := make(map[string][]byte, len(f.files))
+	for _, file := range f.files {
+		files[file.Name] = file.Data
+	}
+	return files
+}
+
 // Chart returns a fresh chart, since Helm changes the one that it installs.
 func (f *Folder) Chart() (*chart.Chart, error) { return loader.LoadFiles(f.files) }
 

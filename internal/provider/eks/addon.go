@@ -45,6 +45,10 @@ func (a addon) Fields() []engine.Field {
 
 func addonKey(name string) engine.Key { return engine.Key{Kind: "Addon", Name: name} }
 
+func addonNamed(name string) func(*types.Addon) bool {
+	return func(a *types.Addon) bool { return *a.AddonName == name }
+}
+
 func (c *cluster) readAddons(ctx context.Context) error {
 	names, err := aws.All(ctx, eks.NewListAddonsPaginator(c.api, &eks.ListAddonsInput{ClusterName: &c.name}),
 		func(page *eks.ListAddonsOutput) []string { return page.Addons })
@@ -65,7 +69,7 @@ func (c *cluster) describeAddon(ctx context.Context, name string) (*types.Addon,
 func (c *cluster) addAddons() {
 	for _, spec := range c.spec.EKS.Addons {
 		var live *types.Addon
-		if i := slices.IndexFunc(c.addons, func(a *types.Addon) bool { return *a.AddonName == spec.Name }); i >= 0 && c.addons[i].Status != types.AddonStatusDeleting {
+		if i := slices.IndexFunc(c.addons, addonNamed(spec.Name)); i >= 0 && c.addons[i].Status != types.AddonStatusDeleting {
 			live = c.addons[i]
 		}
 		if live != nil && !c.Owns(live.Tags) && !c.request.Adopt {
@@ -195,14 +199,17 @@ func (c *cluster) awaitAddon(name string) engine.Task {
 	}
 }
 
-func (c *cluster) updateAddon(name string, want addon) engine.Task {
-	conflicts := types.ResolveConflictsOverwrite
+func (c *cluster) addonConflicts(name string) types.ResolveConflicts {
 	if name == addonKubeProxy && c.spec.KubeProxy.ConntrackMaxPerCore != nil {
-		conflicts = types.ResolveConflictsPreserve
+		return types.ResolveConflictsPreserve
 	}
+	return types.ResolveConflictsOverwrite
+}
+
+func (c *cluster) updateAddon(name string, want addon) engine.Task {
 	return c.update("the add-on's update", eks.DescribeUpdateInput{AddonName: &name}, func(ctx context.Context, token *string) (*types.Update, error) {
 		out, err := c.api.UpdateAddon(ctx, &eks.UpdateAddonInput{
-			ClusterName: &c.name, AddonName: &name, AddonVersion: cloud.Optional(want.version), ResolveConflicts: conflicts,
+			ClusterName: &c.name, AddonName: &name, AddonVersion: cloud.Optional(want.version), ResolveConflicts: c.addonConflicts(name),
 			ConfigurationValues: new(string(cmp.Or(c.subnetRefs(want.settings, true), "{}"))), ClientRequestToken: token,
 		})
 		if err != nil {

@@ -145,8 +145,14 @@ func (c *cluster) autoscalerChart() provider.Chart {
 	series := func() string { return "v" + cloud.MinorString(wanted()) + "." }
 	tag := provider.Derived{
 		Path: "image.tag", Shown: "(the cluster's minor)",
-		Value: func() string { return series() + cmp.Or(autoscalerPatches[wanted()], "0") },
-		Keep:  func(live string) bool { return strings.HasPrefix(live, series()) },
+		Value: func() string {
+			// In an export, a version that is left to EKS is a reference.
+			if live := c.current(); live != nil && wanted() == 0 {
+				return "v" + sdk.ToString(live.Version) + ".0"
+			}
+			return series() + cmp.Or(autoscalerPatches[wanted()], "0")
+		},
+		Keep: func(live string) bool { return strings.HasPrefix(live, series()) },
 	}
 	if wanted() > 0 {
 		tag.Shown = tag.Value()

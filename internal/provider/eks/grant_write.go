@@ -71,11 +71,13 @@ func (c *cluster) convergeEntry(ctx context.Context, principal string, want gran
 	return tagger.Retag(live.tags, want.tags)(ctx)
 }
 
+func (c *cluster) accessPolicyARN(name string) string {
+	return "arn:" + aws.Partition(c.Identity.Region) + ":eks::aws:cluster-access-policy/" + name
+}
+
 // setPolicies gives before it takes, so a change of role never locks anyone out in between.
 func (c *cluster) setPolicies(ctx context.Context, principal string, live, want grant) error {
-	arn := func(name string) *string {
-		return new("arn:" + aws.Partition(c.Identity.Region) + ":eks::aws:cluster-access-policy/" + name)
-	}
+	arn := func(name string) *string { return new(c.accessPolicyARN(name)) }
 	for name, namespaces := range want.policies {
 		if have, ok := live.policies[name]; ok && slices.Equal(have, namespaces) {
 			continue

@@ -48,7 +48,7 @@ func issuerOf(live *types.Cluster) string {
 // issuerARN is "" until the control plane has an issuer.
 func (c *cluster) issuerARN() string {
 	live := c.current()
-	if issuerOf(live) == "" {
+	if issuerOf(live) == "" || live.Arn == nil {
 		return ""
 	}
 	// An ARN reads arn:PARTITION:SERVICE:REGION:ACCOUNT:RESOURCE.

@@ -54,7 +54,7 @@ var illegalInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
 func cloudName(name string) string { return mark.Name(name, 100, illegalInName) }
 
-func (s *session) Observe(ctx context.Context, request provider.Request) (*provider.Observation, error) {
+func (s *session) newCluster(request provider.Request) *cluster {
 	id := mark.Of(request.Cluster)
 	c := &cluster{
 		Cluster: &aws.Cluster{Account: s.Account, Cluster: cloud.ClusterOf(request)},
@@ -63,6 +63,11 @@ func (s *session) Observe(ctx context.Context, request provider.Request) (*provi
 	if c.spec.API.ProxyURL = request.Cluster.Spec.API.ProxyURL; c.wanted {
 		c.spec = expand(request.Cluster.Spec)
 	}
+	return c
+}
+
+func (s *session) Observe(ctx context.Context, request provider.Request) (*provider.Observation, error) {
+	c := s.newCluster(request)
 	if err := c.read(ctx); err != nil {
 		return nil, aws.Explain(err)
 	}
@@ -138,7 +143,7 @@ func (c *cluster) current() *types.Cluster {
 
 // build adds every resource to the graph. One that is referred to comes before those that refer to it.
 func (c *cluster) build(ctx context.Context) (*provider.Observation, error) {
-	observation := &provider.Observation{Graph: c.Graph, Lease: c.templates.Lease(), Access: c}
+	observation := &provider.Observation{Graph: c.Graph, Lease: c.templates.Lease(), Access: c, Terraform: c.terraform}
 	if c.wanted && c.live != nil && c.live.Status == types.ClusterStatusDeleting {
 		// What hangs on a cluster that is going must be made again with the next one.
 		c.live, c.groups, c.addons, c.entries, c.associations, c.userOIDC = nil, nil, nil, nil, nil, nil

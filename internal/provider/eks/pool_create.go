@@ -99,6 +99,27 @@ func cloudTaints(taints []v1alpha1.Taint) []types.Taint {
 	return converted
 }
 
+// groupInput is a new node group, without its launch template.
+func (c *cluster) groupInput(spec v1alpha1.NodePool, want pool, name string, count int32) *eks.CreateNodegroupInput {
+	input := &eks.CreateNodegroupInput{
+		ClusterName: &c.name, NodegroupName: &name, NodeRole: new(c.Graph.ID(aws.RoleKey(purposeNodes))),
+		Subnets: c.network.Subnets(aws.Private, want.zones), InstanceTypes: want.instanceTypes, CapacityType: types.CapacityTypesOnDemand,
+		ScalingConfig: scaling(spec, count), UpdateConfig: &types.NodegroupUpdateConfig{MaxUnavailable: &want.maxUnavailable},
+		Labels: cloud.Merge(want.labels, map[string]string{v1alpha1.PoolLabel: spec.Name}), Taints: cloudTaints(want.taints),
+		ReleaseVersion: cloud.Optional(want.image.Release), Tags: c.Mark(poolKey(spec.Name), want.tags),
+	}
+	if want.size != "" {
+		input.Tags[tagSize] = want.size
+	}
+	if want.spot {
+		input.CapacityType = types.CapacityTypesSpot
+	}
+	if want.image.ID == "" {
+		input.AmiType, input.Version = amiType(want.image.Family, hardwareOf(want.instanceTypes[0])), cloud.Optional(c.controlVersion)
+	}
+	return input
+}
+
 func (c *cluster) createPool(spec v1alpha1.NodePool, want pool, name string, count int32) []engine.Task {
 	key := poolKey(spec.Name)
 	if want.image.Family != familyAL2023 && want.image.Family != familyBottlerocket {
@@ -111,22 +132,8 @@ func (c *cluster) createPool(spec v1alpha1.NodePool, want pool, name string, cou
 		return err
 	}
 	makeGroup := func(ctx context.Context) error {
-		input := &eks.CreateNodegroupInput{
-			ClusterName: &c.name, NodegroupName: &name, NodeRole: new(c.Graph.ID(aws.RoleKey(purposeNodes))), LaunchTemplate: &template,
-			Subnets: c.network.Subnets(aws.Private, want.zones), InstanceTypes: want.instanceTypes, CapacityType: types.CapacityTypesOnDemand,
-			ScalingConfig: scaling(spec, count), UpdateConfig: &types.NodegroupUpdateConfig{MaxUnavailable: &want.maxUnavailable},
-			Labels: cloud.Merge(want.labels, map[string]string{v1alpha1.PoolLabel: spec.Name}), Taints: cloudTaints(want.taints),
-			ReleaseVersion: cloud.Optional(want.image.Release), Tags: c.Mark(key, want.tags),
-		}
-		if want.size != "" {
-			input.Tags[tagSize] = want.size
-		}
-		if want.spot {
-			input.CapacityType = types.CapacityTypesSpot
-		}
-		if want.image.ID == "" {
-			input.AmiType, input.Version = amiType(want.image.Family, hardwareOf(want.instanceTypes[0])), cloud.Optional(c.controlVersion)
-		}
+		input := c.groupInput(spec, want, name, count)
+		input.LaunchTemplate = &template
 		c.Graph.SetID(key, name)
 		_, err := c.api.CreateNodegroup(ctx, input)
 		if !aws.Is(err, inUse) || !aws.Says(err, "already exists") {

@@ -1,6 +1,7 @@
 package eks
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -105,7 +106,7 @@ func (c *cluster) addAccountRole(account string, spec *v1alpha1.ServiceAccountRo
 		role.Trust = aws.Trust{Name: "service account " + account, Statement: func() aws.Statement {
 			issuer := strings.TrimPrefix(issuerOf(c.current()), "https://")
 			return aws.Statement{
-				Effect: "Allow", Principal: map[string]string{"Federated": c.issuerARN()}, Action: aws.Actions{"sts:AssumeRoleWithWebIdentity"},
+				Effect: "Allow", Principal: map[string]string{"Federated": cmp.Or(c.issuerARN(), c.Graph.ID(issuerKey))}, Action: aws.Actions{"sts:AssumeRoleWithWebIdentity"},
 				Condition: map[string]map[string]string{"StringEquals": {
 					issuer + ":sub": "system:serviceaccount:" + spec.Namespace + ":" + spec.Name, issuer + ":aud": stsAudience,
 				}},

@@ -1,0 +1,89 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/engine"
+	"davit.dev/davit/internal/incluster"
+	"davit.dev/davit/internal/mark"
+	"davit.dev/davit/internal/provider"
+	"davit.dev/davit/internal/terraform"
+)
+
+// Export writes a valid cluster as a Terraform module. It works offline, unless live asks for the module
+// to import what exists.
+func (f *Fleet) Export(ctx context.Context, in Input, live bool) (*terraform.Module, error) {
+	to := provider.Export{Module: terraform.New(mark.Of(in.Cluster)), Config: in.Config.Spec}
+	if policies := in.Cluster.Spec.ManagementPolicies; !policies.Allow(v1alpha1.PolicyCreate) || !policies.Allow(v1alpha1.PolicyUpdate) || !policies.Allow(v1alpha1.PolicyDelete) {
+		to.Note("managementPolicies is not exported, so Terraform may create, change and delete")
+	}
+	if in.Cluster.Spec.Approval != "" {
+		to.Note("approval is not exported, since only the operator reads it")
+	}
+	in.Cluster = in.Cluster.DeepCopy()
+	in.Cluster.Spec.ManagementPolicies = nil
+	observe := f.sketch
+	if live {
+		observe = f.settled
+	}
+	observation, err := observe(ctx, in, to)
+	if err != nil {
+		return nil, err
+	}
+	request := incluster.Request{Cluster: in.Cluster, Goal: provider.Apply, Folder: in.Folder}
+	if err := incluster.Export(ctx, request, observation, to); err != nil {
+		return nil, err
+	}
+	for _, w := range observation.Graph.Wanted() {
+		if !to.Has(w.Key) {
+			to.Note("%s has no Terraform form, so it is left out", w.Key)
+		}
+	}
+	return to.Module, nil
+}
+
+func (f *Fleet) sketch(ctx context.Context, in Input, to provider.Export) (*provider.Observation, error) {
+	p, err := f.Provider(in.Cluster.Spec.Provider)
+	if err != nil {
+		return nil, err
+	}
+	observation, err := p.Sketch(ctx, provider.Request{Cluster: in.Cluster, Goal: provider.Apply, Pool: in.Pool, Progress: io.Discard}, to)
+	if err != nil {
+		return nil, err
+	}
+	return observation, observation.Graph.Refusal()
+}
+
+// settled observes a cluster that is as its file says. Of any other, an export could promise neither.
+func (f *Fleet) settled(ctx context.Context, in Input, _ provider.Export) (*provider.Observation, error) {
+	planned, err := f.Plan(ctx, in, Options{Goal: provider.Apply})
+	switch {
+	case err != nil:
+		return nil, err
+	case planned.Observed.Terraform == nil:
+		return nil, provider.ErrNoExport
+	case planned.Observed.Status.Health == v1alpha1.Absent:
+		return nil, fmt.Errorf("the cluster does not exist, so there is nothing to import; leave out --import, or check its name, owner and region")
+	case len(planned.Unknown) > 0:
+		return nil, fmt.Errorf("%s could not be read, so it cannot be imported: %s", planned.Unknown[0].Key, planned.Unknown[0].Reason)
+	case !planned.Empty():
+		return nil, fmt.Errorf("the cluster differs from its file (%s); run davit apply first", summary(planned.Changes))
+	}
+	return planned.Observed.Observation, nil
+}
+
+func summary(changes []*engine.Change) string {
+	const named = 3
+	var parts []string
+	for _, change := range changes[:min(len(changes), named)] {
+		parts = append(parts, change.String())
+	}
+	if len(changes) > named {
+		parts = append(parts, fmt.Sprintf("and %d more", len(changes)-named))
+	}
+	return strings.Join(parts, ", ")
+}
