@@ -54,7 +54,7 @@ func (w *World) SignalAfter(signal os.Signal, at func(core.Call) bool, args ...s
 	started := make(chan struct{})
 	var sent atomic.Bool
 	w.Cloud.AfterWrite(func(call core.Call) {
-		if <-started; at(call) && !sent.Swap(true) {
+		if <-started; !sent.Load() && at(call) && !sent.Swap(true) {
 			_ = p.Process.Signal(signal) // It fails only if the process has ended.
 			close(p.Signalled)
 		}
@@ -155,10 +155,36 @@ func (r *trial) killedLife(life []*stage, at func(*stage) int) {
 			r.SameInventory(when, r.start)
 		} else {
 			r.apply("--lock-timeout", "0s")
-			r.sameCensus(when, s.census)
+			r.SameCensus(when, s.census)
 		}
 	}
 	r.exists = false
+}
+
+// killedMidOperation gives operations a duration, so that the run after a kill finds one under way.
+// It kills after the first write of each kind, all in one life.
+func (r *trial) killedMidOperation() {
+	life := r.undisturbed()
+	r.absent()
+	r.Cloud.SetOptions(core.Options{TimeScale: 0.005})
+	for _, s := range life {
+		r.edit(s.edits...)
+		var seen sync.Map
+		first := func(call core.Call) bool {
+			_, again := seen.LoadOrStore(call.Service+" "+call.Operation, true)
+			return !again
+		}
+		kills := 0
+		for r.KillAfter(first, s.args...) {
+			kills++
+		}
+		r.Logf("%s was killed %d times", s.name, kills)
+		r.SameCensus("after many kills of "+s.name, s.census)
+		if s.name != "destroy" {
+			r.Plans()
+			r.matchesFile()
+		}
+	}
 }
 
 func (r *trial) neverInterleave() {

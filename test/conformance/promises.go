@@ -148,7 +148,7 @@ func (r *trial) badDay() {
 	r.failEachRead(r.Cloud.Calls())
 	r.Cloud.SetOptions(core.Options{})
 	r.Plans()
-	r.sameCensus("after plans that failed", census)
+	r.SameCensus("after plans that failed", census)
 	r.Cloud.SetOptions(core.Options{PageSize: 1, FaultSeed: r.options.FaultSeed + 200})
 	r.absent()
 }

@@ -57,6 +57,11 @@ func Run(t *testing.T, p Provider) {
 	t.Run("EveryWrite", func(t *testing.T) {
 		runAll(t, p, core.Options{}, []promise{{"3_KilledAfterAnyWrite", func(r *trial) { r.everyWrite = true; r.killed() }}})
 	})
+	if !p.NoFaults {
+		t.Run("MidOperation", func(t *testing.T) {
+			runAll(t, p, core.Options{}, []promise{{"3_KilledAfterAnyWrite", (*trial).killedMidOperation}})
+		})
+	}
 	t.Run("PageSize1", func(t *testing.T) { runAll(t, p, core.Options{PageSize: 1}, promises) })
 	// Promise 8 is these very runs, and no fault reaches into a cluster, where charts are.
 	underFaults := slices.DeleteFunc(slices.Clone(promises), func(p promise) bool { return p.name[0] == '8' || p.name == "Charts" })

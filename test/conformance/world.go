@@ -257,7 +257,8 @@ func (w *World) Census() map[string]int {
 	return counts
 }
 
-func (w *World) sameCensus(when string, want map[string]int) {
+// SameCensus expects as many objects of each kind as given.
+func (w *World) SameCensus(when string, want map[string]int) {
 	w.Helper()
 	if got := w.Census(); !maps.Equal(got, want) {
 		w.Fatalf("%s, the cloud has a duplicate, a leak or a gap:\n got %v\nwant %v", when, got, want)

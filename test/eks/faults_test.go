@@ -34,11 +34,7 @@ func TestLostRepliesMakeNoDuplicates(t *testing.T) {
 	a := account(t, everything)
 	failFirst(sim.LostReply, func(call sim.Call) bool { return call.Write })
 	a.Apply()
-	for kind, count := range a.Census() {
-		if count != want[kind] {
-			t.Errorf("there are %d of %s, want %d", count, kind, want[kind])
-		}
-	}
+	a.SameCensus("after lost replies", want)
 
 	t.Run("OfTwoTwinsTheUnusedOneGoes", func(t *testing.T) {
 		a := a.in(t)
@@ -118,4 +114,29 @@ func TestDestroyFinishesWhatSomeoneBeganByHand(t *testing.T) {
 	a.is(a.status().Health, "Degraded")
 	a.is(slices.ContainsFunc(a.Plan("--destroy").Changes, func(c conformance.Change) bool { return strings.Contains(c.Kind, "OIDC") }), "true")
 	a.Destroy(start)
+}
+
+func TestApplyAndDestroyEachTakeOverWhatTheOtherLeftUnderWay(t *testing.T) {
+	slow(t)
+	after := func(operation string) func(sim.Call) bool {
+		return func(call sim.Call) bool { return call.Operation == operation }
+	}
+	for _, operation := range []string{"CreateNatGateway", "CreateCluster", "CreateNodegroup", "AssociateIdentityProviderConfig"} {
+		t.Run("DestroyAfter"+operation, func(t *testing.T) {
+			a := account(t, everything)
+			Simulator.SetOptions(sim.Options{TimeScale: 0.005})
+			a.is(a.KillAfter(after(operation), apply...), "true")
+			a.Destroy(nil)
+		})
+	}
+	for _, operation := range []string{"DeleteNodegroup", "DeleteNatGateway", "DeleteCluster", "DeleteSubnet"} {
+		t.Run("ApplyAfter"+operation, func(t *testing.T) {
+			a := cluster(t, everything+", nodePools: [{name: general, count: 1}]")
+			want := a.Census()
+			Simulator.SetOptions(sim.Options{TimeScale: 0.005})
+			a.is(a.KillAfter(after(operation), destroy...), "true")
+			a.Apply()
+			a.SameCensus("after the apply", want)
+		})
+	}
 }

@@ -79,14 +79,28 @@ func TestWorkloads(t *testing.T) {
 		a.Kubectl("patch", "pdb/keep-web", "--type", "merge", "--patch", `{"spec": {"minAvailable": `+minimum+"}}")
 	}
 
-	t.Run("ReplacementBringsTheNewPoolFirstAndHonoursBudgets", func(t *testing.T) {
-		a := a.in(t)
-		old := *a.Group("general").NodegroupName
-		a.setPool("size: memory-large")
+	// blocked applies until the budget holds it up, and then interrupts.
+	blocked := func(a *Account) {
 		run := a.Start(apply...)
 		a.eventually("the apply names the budget", func() bool { return strings.Contains(run.Output.String(), "disruption budget keep-web") })
 		a.Check(run.Process.Signal(syscall.SIGINT))
 		<-run.Ended
+	}
+
+	t.Run("APoolThatIsWantedBackIsUncordoned", func(t *testing.T) {
+		a := a.in(t)
+		cordoned := func() string { return a.Kubectl("get", "nodes", "-o", "jsonpath={.items[*].spec.unschedulable}") }
+		blocked(a.other("nodePools: [{name: spare, count: 0}]"))
+		a.is(cordoned(), "true true")
+		a.applies("update NodePool/general (cordoned)", "delete NodePool/spare")
+		a.is(cordoned(), `""`)
+	})
+
+	t.Run("ReplacementBringsTheNewPoolFirstAndHonoursBudgets", func(t *testing.T) {
+		a := a.in(t)
+		old := *a.Group("general").NodegroupName
+		a.setPool("size: memory-large")
+		blocked(a)
 		groups, err := a.Groups()
 		a.Check(err)
 		a.is(groups, "[{Status: ACTIVE}, {Status: ACTIVE}]")

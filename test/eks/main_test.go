@@ -180,3 +180,9 @@ func (a *Account) in(t *testing.T) *Account {
 	world.TB = t
 	return Open(&world)
 }
+
+func slow(t *testing.T) {
+	if !conformance.Slow {
+		t.Skip("make test-slow runs it")
+	}
+}

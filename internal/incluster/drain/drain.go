@@ -29,6 +29,22 @@ const (
 // Task cordons the nodes that match a label selector, and evicts their pods from maxUnavailable nodes at a time.
 // It ends when only DaemonSet, mirror and finished pods are left. If it gives up, it names the pod and its budget.
 func Task(config func(context.Context) (*rest.Config, error), selector string, maxUnavailable int) engine.Task {
+	return connected(config, func(ctx context.Context, core coreclient.CoreV1Interface) error {
+		return pass(ctx, core, selector, max(maxUnavailable, 1))
+	})
+}
+
+// Undo lets pods back onto the nodes of a pool whose drain was cut short, and that is to stay after all.
+func Undo(config func(context.Context) (*rest.Config, error), selector string) engine.Task {
+	return connected(config, func(ctx context.Context, core coreclient.CoreV1Interface) error {
+		if _, err := cordon(ctx, core, selector, false); err != nil {
+			return engine.RetryFor(reachLimit, "the Kubernetes API", fmt.Errorf("the pool's nodes are still cordoned: %w", err))
+		}
+		return nil
+	})
+}
+
+func connected(config func(context.Context) (*rest.Config, error), do func(context.Context, coreclient.CoreV1Interface) error) engine.Task {
 	var core coreclient.CoreV1Interface
 	return func(ctx context.Context) error {
 		if core == nil {
@@ -40,23 +56,32 @@ func Task(config func(context.Context) (*rest.Config, error), selector string, m
 				return err
 			}
 		}
-		return pass(ctx, core, selector, max(maxUnavailable, 1))
+		return do(ctx, core)
 	}
 }
 
-func pass(ctx context.Context, core coreclient.CoreV1Interface, selector string, maxUnavailable int) error {
+// cordon closes or opens the nodes to new pods, and returns them.
+func cordon(ctx context.Context, core coreclient.CoreV1Interface, selector string, closed bool) (*corev1.NodeList, error) {
 	nodes, err := core.Nodes().List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
-		return unreachable(err)
+		return nil, err
 	}
-	// All are cordoned first, so that no pod moves onto a node that is about to go.
 	for _, node := range nodes.Items {
-		if !node.Spec.Unschedulable {
-			_, err := core.Nodes().Patch(ctx, node.Name, types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`), metav1.PatchOptions{})
+		if node.Spec.Unschedulable != closed {
+			_, err := core.Nodes().Patch(ctx, node.Name, types.MergePatchType, fmt.Appendf(nil, `{"spec":{"unschedulable":%t}}`, closed), metav1.PatchOptions{})
 			if err != nil && !apierrors.IsNotFound(err) {
-				return unreachable(err)
+				return nil, err
 			}
 		}
+	}
+	return nodes, nil
+}
+
+func pass(ctx context.Context, core coreclient.CoreV1Interface, selector string, maxUnavailable int) error {
+	// All are cordoned first, so that no pod moves onto a node that is about to go.
+	nodes, err := cordon(ctx, core, selector, true)
+	if err != nil {
+		return unreachable(err)
 	}
 	var first error
 	draining := 0

@@ -17,7 +17,9 @@ import (
 )
 
 const (
-	tagSize         = v1alpha1.MarkPrefix + "size"
+	tagSize = v1alpha1.MarkPrefix + "size"
+	// tagDraining says that Davit may have cordoned a group's nodes.
+	tagDraining     = v1alpha1.MarkPrefix + "draining"
 	defaultDiskGB   = 50
 	defaultDiskType = "gp3"
 )
@@ -37,6 +39,8 @@ type pool struct {
 	boot          boot
 	// flaw is why a live group cannot stay, such as a template that no longer encrypts its disks.
 	flaw string
+	// cordoned is set on a live group whose drain was cut short.
+	cordoned bool
 
 	// count is nil for an autoscaled pool, whose size is not Davit's.
 	count          *int32
@@ -55,6 +59,9 @@ func (p pool) Fields() []engine.Field {
 	var fields []engine.Field
 	if p.count != nil {
 		fields = append(fields, engine.Int("count", *p.count, engine.InPlace))
+	}
+	if p.cordoned {
+		fields = append(fields, engine.Bool("cordoned", true, engine.InPlace))
 	}
 	if p.autoscale != nil {
 		fields = append(fields, engine.Int("autoscale.min", p.autoscale.Min, engine.InPlace), engine.Int("autoscale.max", p.autoscale.Max, engine.InPlace))

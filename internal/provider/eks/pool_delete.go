@@ -19,7 +19,7 @@ func (c *cluster) deletePool(live engine.Live[pool]) []engine.Task {
 		name := live.ID
 		// EKS drains too, but overrides budgets after a quarter of an hour. On destroy that is as it should be.
 		if c.wanted && live.Phase != engine.Deleting {
-			tasks = append(tasks, c.drainGroup(name, live.Value.maxUnavailable))
+			tasks = append(tasks, c.drainGroup(group, live.Value.maxUnavailable))
 		}
 		status := func(ctx context.Context) (string, error) {
 			now, err := c.describeGroup(ctx, name)
@@ -38,14 +38,23 @@ func (c *cluster) deletePool(live engine.Live[pool]) []engine.Task {
 	return aws.Guard(tasks...)
 }
 
-// drainGroup needs the Kubernetes API only if the group has machines.
-func (c *cluster) drainGroup(name string, maxUnavailable int32) engine.Task {
-	return cloud.Drain(c.RESTConfig, "eks.amazonaws.com/nodegroup="+name, maxUnavailable, func(ctx context.Context) (bool, error) {
+// nodesOf selects the nodes of a group.
+func nodesOf(group string) string { return "eks.amazonaws.com/nodegroup=" + group }
+
+// drainGroup needs the Kubernetes API only if the group has machines. It records the drain before it cordons them,
+// so that a file which wants the group back gets it back in use.
+func (c *cluster) drainGroup(group liveGroup, maxUnavailable int32) engine.Task {
+	name := *group.NodegroupName
+	return cloud.Drain(c.RESTConfig, nodesOf(name), maxUnavailable, func(ctx context.Context) (bool, error) {
 		input := &ec2.DescribeInstancesInput{Filters: []ec2types.Filter{
 			aws.Filter("tag:eks:cluster-name", c.name), aws.Filter("tag:eks:nodegroup-name", name), aws.Filter("instance-state-name", "pending", "running"),
 		}}
 		machines, err := aws.All(ctx, ec2.NewDescribeInstancesPaginator(c.EC2, input),
 			func(page *ec2.DescribeInstancesOutput) []ec2types.Reservation { return page.Reservations })
-		return len(machines) > 0, err
+		if len(machines) == 0 {
+			return false, err
+		}
+		err = c.tagger(group.NodegroupArn).Set(ctx, map[string]string{tagDraining: "true"})
+		return err == nil, err
 	})
 }

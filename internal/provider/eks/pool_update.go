@@ -13,6 +13,7 @@ import (
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
+	"davit.dev/davit/internal/incluster/drain"
 )
 
 func (c *cluster) updatePool(spec v1alpha1.NodePool, live, want pool, diff engine.Diff) []engine.Task {
@@ -23,6 +24,9 @@ func (c *cluster) updatePool(spec v1alpha1.NodePool, live, want pool, diff engin
 		tasks = append(tasks, func(ctx context.Context) error { return tagger.Set(ctx, c.Identity.Tags(poolKey(spec.Name).String())) })
 	}
 	tasks = append(tasks, tagger.Retag(want.tags.Live(group.Tags), want.tags))
+	if live.cordoned {
+		tasks = append(tasks, drain.Undo(c.RESTConfig, nodesOf(name)), func(ctx context.Context) error { return tagger.Remove(ctx, []string{tagDraining}) })
+	}
 	if diff.Has("count", "autoscale", "labels", "taints", "maxUnavailable") {
 		tasks = append(tasks, c.update("the pool's update", eks.DescribeUpdateInput{NodegroupName: &name}, func(ctx context.Context, token *string) (*types.Update, error) {
 			return c.configureGroup(ctx, name, spec, token)

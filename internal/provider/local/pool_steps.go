@@ -4,9 +4,6 @@ import (
 	"context"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/incluster/drain"
@@ -149,23 +146,7 @@ func (c *cluster) syncNodes(p pool) engine.Task {
 
 // uncordon takes a pool back into use whose removal was cut short.
 func (c *cluster) uncordon(p pool) engine.Task {
-	return func(ctx context.Context) error {
-		client, err := access{c.folder}.client(ctx)
-		if err != nil {
-			return err
-		}
-		nodes, err := localplane.Nodes(ctx, client)
-		if err != nil {
-			return err
-		}
-		for _, node := range nodes[p.id()] {
-			patch := []byte(`{"spec":{"unschedulable":null}}`)
-			if _, err := client.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
+	return drain.Undo(access{c.folder}.RESTConfig, idLabel+"="+p.id())
 }
 
 // restorePools is a task for a cluster that was planned while stopped. That plan took the record's word
