@@ -19,13 +19,16 @@ type GKE struct {
 	KMSKey string `json:"kmsKey,omitempty"`
 	// Lets only nodes that prove their identity join. Reset to true.
 	ShieldedNodes *bool `json:"shieldedNodes,omitempty"`
+	// How soon GKE's autoscaler removes nodes: balanced, or optimizeUtilization for sooner. Reset to balanced.
+	// +kubebuilder:validation:Enum=balanced;optimizeUtilization
+	AutoscalingProfile string `json:"autoscalingProfile,omitempty"`
 	// The group gke-security-groups@DOMAIN, whose member groups can then be given grants. Sticky.
 	SecurityGroup string `json:"securityGroup,omitempty"`
 	// The secondary range of an existing subnet from which pods take their addresses. Sticky, fixed.
 	PodRange string `json:"podRange,omitempty"`
 	// The secondary range of an existing subnet for Services; without it, Google's own range. Sticky, fixed.
 	ServiceRange string `json:"serviceRange,omitempty"`
-	// Further roles in the project for the nodes' service account, such as roles/artifactregistry.reader. Reset to none.
+	// Further roles in the project for the nodes' service account, such as roles/artifactregistry.reader. Owned set.
 	NodeRoles []string `json:"nodeRoles,omitempty"`
 	// Google service accounts for Kubernetes service accounts. Owned set.
 	ServiceAccounts []WorkloadAccount `json:"serviceAccounts,omitempty"`
@@ -51,7 +54,7 @@ type WorkloadAccount struct {
 	Namespace string `json:"namespace"`
 	// The service account's name.
 	Name string `json:"name"`
-	// Its roles in the project. Reset to none.
+	// Its roles in the project. Owned set.
 	Roles []string `json:"roles,omitempty"`
 }
 

@@ -9,12 +9,13 @@ import (
 	"davit.dev/davit/internal/dialect/platformref"
 	"davit.dev/davit/internal/provider"
 	"davit.dev/davit/internal/provider/eks"
+	"davit.dev/davit/internal/provider/gke"
 	"davit.dev/davit/internal/provider/local"
 )
 
 // providers is the one place where a provider is registered.
 func providers() []provider.Provider {
-	return []provider.Provider{local.New(), eks.New()}
+	return []provider.Provider{local.New(), eks.New(), gke.New()}
 }
 
 // dialects is the one place where an outside format is registered.

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,12 +11,13 @@ import (
 
 	"davit.dev/davit/internal/provider"
 	"davit.dev/davit/internal/provider/eks"
+	"davit.dev/davit/internal/provider/gke"
 	"davit.dev/davit/internal/ui"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "token eks NAME --region REGION",
+		Use:   "token PROVIDER NAME --region REGION",
 		Short: "Print a short-lived token; kubeconfigs call this",
 		Long: `Print a short-lived token as an ExecCredential, for kubectl and other clients.
 NAME is the cluster's name in the cloud, which status shows as clusterName.`,
@@ -27,13 +30,17 @@ NAME is the cluster's name in the cloud, which status shows as clusterName.`,
 	cmd.Flags().StringVar(&scope.Config.AssumeRole, "assume-role", "", "the `ARN` of a role to assume")
 	cmd.Flags().StringVar(&scope.Config.ExternalID, "external-id", "", "the external `ID` that the role asks for")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if args[0] != "eks" {
-			return fmt.Errorf("only eks has tokens, not %q; davit kubeconfig gives access to any cluster", args[0])
+		mint := map[string]func(context.Context, provider.Scope, string) (string, time.Time, error){
+			"eks": eks.Token,
+			"gke": gke.Token,
+		}[args[0]]
+		if mint == nil {
+			return fmt.Errorf("provider %q has no tokens; davit kubeconfig gives access to any cluster", args[0])
 		}
 		if _, err := a.identify(args[0], args[1], scope.Region, ""); err != nil {
 			return err
 		}
-		token, expires, err := eks.Token(cmd.Context(), scope, args[1])
+		token, expires, err := mint(cmd.Context(), scope, args[1])
 		if err != nil {
 			return err
 		}

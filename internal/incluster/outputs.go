@@ -44,11 +44,16 @@ func outputsChart(c *v1alpha1.Cluster, o *provider.Observation) provider.Chart {
 	add("cluster_public_subnets", "publicSubnets", func(o v1alpha1.Outputs) string { return strings.Join(o.PublicSubnets, ",") })
 	add("cluster_security_group", "securityGroups[0]", func(o v1alpha1.Outputs) string { return append(o.SecurityGroups, "")[0] })
 	// The outputs above are fixed for life. The rest come and go with the spec, which is how a plan knows of them beforehand.
+	addIdentity := func(id string) {
+		add("cluster_identity_"+asVariable.Replace(id), "identities."+id, func(o v1alpha1.Outputs) string { return o.Identities[id] })
+	}
 	irsa := c.Spec.EKS.OIDCProvider
 	for _, account := range c.Spec.EKS.ServiceAccounts {
-		id := account.Namespace + "/" + account.Name
-		add("cluster_identity_"+asVariable.Replace(id), "identities."+id, func(o v1alpha1.Outputs) string { return o.Identities[id] })
+		addIdentity(account.Namespace + "/" + account.Name)
 		irsa = irsa || account.Method == v1alpha1.IRSA
+	}
+	for _, account := range c.Spec.GKE.ServiceAccounts {
+		addIdentity(account.Namespace + "/" + account.Name)
 	}
 	if irsa {
 		add("cluster_oidc_provider", "oidcProvider", func(o v1alpha1.Outputs) string { return o.OIDCProvider })

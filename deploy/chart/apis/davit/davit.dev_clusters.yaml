@@ -523,6 +523,207 @@ spec:
                     maxItems: 15
                     type: array
                 type: object
+              ec2:
+                description: Settings that only self-managed clusters on EC2 have.
+                properties:
+                  cloudController:
+                    description: The AWS cloud controller. Reset to Davit's settings.
+                    properties:
+                      install:
+                        description: False leaves the chart out, for those who bring
+                          their own. Reset to true.
+                        type: boolean
+                      secretValues:
+                        description: Values that come from secrets, set over values.
+                          Reset to none.
+                        items:
+                          description: SecretValue sets one value of a chart to the
+                            text of a secret.
+                          properties:
+                            from:
+                              description: The secret.
+                              properties:
+                                env:
+                                  description: An environment variable.
+                                  type: string
+                                file:
+                                  description: A file, relative to the file that refers
+                                    to it.
+                                  type: string
+                                key:
+                                  description: The key in the Secret.
+                                  type: string
+                                name:
+                                  description: The name of a Secret.
+                                  type: string
+                                namespace:
+                                  description: The Secret's namespace; by default
+                                    that of the object that refers to it.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: the operator reads only Secrets; give name
+                                  and key, and neither file nor env
+                                rule: has(self.name) && has(self.key) && !has(self.file)
+                                  && !has(self.env)
+                            path:
+                              description: The value's keys joined by dots, such as
+                                auth.password. Write \. for a dot within a key.
+                              type: string
+                          required:
+                          - from
+                          - path
+                          type: object
+                        type: array
+                      values:
+                        description: Values over those that Davit passes. Reset to
+                          none.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      version:
+                        description: The chart's version, which is not that of the
+                          program in it. Sticky.
+                        type: string
+                    type: object
+                  ebsDriver:
+                    description: The EBS driver, with a default encrypted storage
+                      class. Reset to Davit's settings.
+                    properties:
+                      install:
+                        description: False leaves the chart out, for those who bring
+                          their own. Reset to true.
+                        type: boolean
+                      secretValues:
+                        description: Values that come from secrets, set over values.
+                          Reset to none.
+                        items:
+                          description: SecretValue sets one value of a chart to the
+                            text of a secret.
+                          properties:
+                            from:
+                              description: The secret.
+                              properties:
+                                env:
+                                  description: An environment variable.
+                                  type: string
+                                file:
+                                  description: A file, relative to the file that refers
+                                    to it.
+                                  type: string
+                                key:
+                                  description: The key in the Secret.
+                                  type: string
+                                name:
+                                  description: The name of a Secret.
+                                  type: string
+                                namespace:
+                                  description: The Secret's namespace; by default
+                                    that of the object that refers to it.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: the operator reads only Secrets; give name
+                                  and key, and neither file nor env
+                                rule: has(self.name) && has(self.key) && !has(self.file)
+                                  && !has(self.env)
+                            path:
+                              description: The value's keys joined by dots, such as
+                                auth.password. Write \. for a dot within a key.
+                              type: string
+                          required:
+                          - from
+                          - path
+                          type: object
+                        type: array
+                      values:
+                        description: Values over those that Davit passes. Reset to
+                          none.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      version:
+                        description: The chart's version, which is not that of the
+                          program in it. Sticky.
+                        type: string
+                    type: object
+                  externalSNAT:
+                    description: |-
+                      True leaves pods' source addresses unchanged when they talk beyond the VPC, and false gives them the node's.
+                      Reset to passing nothing, which leaves the choice to the VPC CNI.
+                    type: boolean
+                  image:
+                    description: |-
+                      The id of a Debian or Ubuntu AMI for the control plane, and for pools that name none; for new machines,
+                      the newest Ubuntu 24.04. A change replaces the machines. Sticky.
+                    pattern: ^ami-[0-9a-f]+$
+                    type: string
+                  natGateways:
+                    description: One NAT gateway for the network, or one for each
+                      zone. Sticky; single for a new network.
+                    enum:
+                    - single
+                    - perZone
+                    type: string
+                  vpcCNI:
+                    description: The VPC CNI. With install set to false, the cluster
+                      gets the portable pod network. Whether it is installed is fixed.
+                    properties:
+                      install:
+                        description: False leaves the chart out, for those who bring
+                          their own. Reset to true.
+                        type: boolean
+                      secretValues:
+                        description: Values that come from secrets, set over values.
+                          Reset to none.
+                        items:
+                          description: SecretValue sets one value of a chart to the
+                            text of a secret.
+                          properties:
+                            from:
+                              description: The secret.
+                              properties:
+                                env:
+                                  description: An environment variable.
+                                  type: string
+                                file:
+                                  description: A file, relative to the file that refers
+                                    to it.
+                                  type: string
+                                key:
+                                  description: The key in the Secret.
+                                  type: string
+                                name:
+                                  description: The name of a Secret.
+                                  type: string
+                                namespace:
+                                  description: The Secret's namespace; by default
+                                    that of the object that refers to it.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: the operator reads only Secrets; give name
+                                  and key, and neither file nor env
+                                rule: has(self.name) && has(self.key) && !has(self.file)
+                                  && !has(self.env)
+                            path:
+                              description: The value's keys joined by dots, such as
+                                auth.password. Write \. for a dot within a key.
+                              type: string
+                          required:
+                          - from
+                          - path
+                          type: object
+                        type: array
+                      values:
+                        description: Values over those that Davit passes. Reset to
+                          none.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      version:
+                        description: The chart's version, which is not that of the
+                          program in it. Sticky.
+                        type: string
+                    type: object
+                type: object
               eks:
                 description: Settings that only EKS has.
                 properties:
@@ -952,13 +1153,20 @@ spec:
               gke:
                 description: Settings that only GKE has.
                 properties:
+                  autoscalingProfile:
+                    description: 'How soon GKE''s autoscaler removes nodes: balanced,
+                      or optimizeUtilization for sooner. Reset to balanced.'
+                    enum:
+                    - balanced
+                    - optimizeUtilization
+                    type: string
                   kmsKey:
                     description: A Cloud KMS key that encrypts Secrets, as projects/P/locations/REGION/keyRings/R/cryptoKeys/K.
                       Sticky.
                     type: string
                   nodeRoles:
                     description: Further roles in the project for the nodes' service
-                      account, such as roles/artifactregistry.reader. Reset to none.
+                      account, such as roles/artifactregistry.reader. Owned set.
                     items:
                       type: string
                     type: array
@@ -996,7 +1204,7 @@ spec:
                           description: The service account's namespace.
                           type: string
                         roles:
-                          description: Its roles in the project. Reset to none.
+                          description: Its roles in the project. Owned set.
                           items:
                             type: string
                           type: array
@@ -1251,6 +1459,29 @@ spec:
                       description: The cloud's type of disk. A change replaces the
                         pool. Sticky.
                       type: string
+                    ec2:
+                      description: Settings that only self-managed clusters on EC2
+                        have.
+                      properties:
+                        alikeInstanceTypes:
+                          description: Lets the pool also use the general, compute
+                            or memory types of neighbouring generations that have
+                            the same CPUs and memory. Reset to false.
+                          type: boolean
+                        onDemandBase:
+                          description: How many of the pool's machines are on demand
+                            before any is spot. Reset to 0.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        onDemandPercent:
+                          description: The percentage of on-demand machines above
+                            that base. Reset to 100, or to 0 with spot.
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                      type: object
                     eks:
                       description: Settings that only EKS has.
                       properties:
@@ -1474,6 +1705,7 @@ spec:
                 - eks
                 - aks
                 - gke
+                - ec2
                 - triton
                 type: string
               providerConfig:
@@ -2028,6 +2260,22 @@ spec:
                 - changes
                 - id
                 - subject
+                type: object
+              rollout:
+                description: The last time that a self-managed cluster got new machines.
+                properties:
+                  replacement:
+                    description: Whether the machines took the place of others.
+                    type: boolean
+                  time:
+                    description: When it began.
+                    format: date-time
+                    type: string
+                  version:
+                    description: The version of Davit.
+                    type: string
+                required:
+                - time
                 type: object
               version:
                 description: The control plane's version.

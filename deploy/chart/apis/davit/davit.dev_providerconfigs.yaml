@@ -63,6 +63,31 @@ spec:
                 description: The ARN of a role to assume.
                 pattern: ^arn:.*:role/
                 type: string
+              assumeRoleFrom:
+                description: A secret that holds the ARN of a role to assume, in place
+                  of assumeRole.
+                properties:
+                  env:
+                    description: An environment variable.
+                    type: string
+                  file:
+                    description: A file, relative to the file that refers to it.
+                    type: string
+                  key:
+                    description: The key in the Secret.
+                    type: string
+                  name:
+                    description: The name of a Secret.
+                    type: string
+                  namespace:
+                    description: The Secret's namespace; by default that of the object
+                      that refers to it.
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: the operator reads only Secrets; give name and key, and
+                    neither file nor env
+                  rule: has(self.name) && has(self.key) && !has(self.file) && !has(self.env)
               credentials:
                 description: |-
                   Access keys, in the form of an AWS credentials file with a [default] section. For Google Cloud, the JSON key of a service account.
@@ -92,6 +117,29 @@ spec:
               externalID:
                 description: The external id that the role's trust policy asks for.
                 type: string
+              giantswarm:
+                description: What the AWSClusters of Giant Swarm's format get when
+                  they leave it out.
+                properties:
+                  cidr:
+                    description: The range from which clusters that name no NetworkPool
+                      take their blocks; by default 10.1.0.0/16.
+                    type: string
+                  domain:
+                    description: The domain of clusters that name none.
+                    type: string
+                  podCIDR:
+                    description: The pod range of clusters that name none; by default
+                      10.2.0.0/16.
+                    type: string
+                  region:
+                    description: The region of clusters that name none, and the one
+                      that keeps the claims on address ranges.
+                    type: string
+                  version:
+                    description: The lowest Kubernetes version of the clusters.
+                    type: string
+                type: object
               profile:
                 description: A profile of the AWS configuration on this machine.
                 type: string
@@ -124,7 +172,7 @@ spec:
               rule: '!has(self.profile)'
             - fieldPath: .externalID
               message: has no effect without a role; add assumeRole, or remove it
-              rule: '!has(self.externalID) || has(self.assumeRole)'
+              rule: '!has(self.externalID) || has(self.assumeRole) || has(self.assumeRoleFrom)'
         type: object
     served: true
     storage: true
