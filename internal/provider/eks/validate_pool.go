@@ -69,7 +69,7 @@ func (p *checks) machine(at v1alpha1.Path, pool v1alpha1.NodePool) {
 		v1alpha1.OneOf(&p.Problems, at.Field("diskType"), pool.DiskType, "gp3", "gp2")
 	}
 	if size := sdk.ToInt32(pool.DiskGB); size > 0 && (size < minDiskGB || size > maxDiskGB) {
-		p.Add(at.Field("diskGB"), "%d does not fit the image or EBS; use %d to %d", size, minDiskGB, maxDiskGB)
+		p.Add(at.Field("diskGB"), "%d GB is less than the node images of EKS need, or more than EBS has; use %d to %d", size, minDiskGB, maxDiskGB)
 	}
 }
 
