@@ -1,5 +1,8 @@
 package v1alpha1
 
+// HostedLocationTag keeps the location of a cluster that was written in the mk8s format.
+const HostedLocationTag = "mk8s-location"
+
 // Triton holds the settings that only Triton has. Images, packages and networks are given by id or by name.
 // A pool's package is its one entry of instanceTypes, its own image is image.id, and its Triton tags are tags.
 type Triton struct {
