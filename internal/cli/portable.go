@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -136,7 +135,7 @@ func remarks(imported *provider.Imported) string {
 		if len(part.lines) > 0 {
 			text.WriteString("# " + part.heading + "\n")
 		}
-		for _, line := range slices.Compact(part.lines) {
+		for _, line := range part.lines {
 			text.WriteString("#   - " + ui.Clean(strings.Join(strings.Fields(line), " ")) + "\n")
 		}
 	}

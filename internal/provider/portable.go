@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/mark"
 	"davit.dev/davit/internal/terraform"
 )
 
@@ -24,6 +28,38 @@ type Imported struct {
 	Alone []string
 	// Managers names what else claims the cluster, such as a CloudFormation stack.
 	Managers []string
+}
+
+// NewImported starts with nothing but the cluster's identity.
+func NewImported(provider, region, name string) *Imported {
+	cluster := &v1alpha1.Cluster{Spec: v1alpha1.ClusterSpec{Provider: provider, Region: region}}
+	cluster.Name = name
+	return &Imported{Cluster: cluster}
+}
+
+// CheckUnmarked refuses to import a cluster that has a mark. Its file has more than the cloud tells.
+func CheckUnmarked(tags map[string]string) error {
+	if tags[mark.TagID] == "" {
+		return nil
+	}
+	return fmt.Errorf("the cluster is already Davit's, and belongs to owner %s; use its file, or see it with davit status", tags[mark.TagOwner])
+}
+
+// ManagedBy adds to Managers, once, if the condition holds.
+func (i *Imported) ManagedBy(condition bool, format string, args ...any) {
+	if manager := fmt.Sprintf(format, args...); condition && !slices.Contains(i.Managers, manager) {
+		i.Managers = append(i.Managers, manager)
+	}
+}
+
+// ManagedByCrossplane looks for the tags that Crossplane's providers set.
+func (i *Imported) ManagedByCrossplane(tags map[string]string) {
+	i.ManagedBy(tags["crossplane-name"] != "", "Crossplane's %s %s", tags["crossplane-kind"], tags["crossplane-name"])
+}
+
+// LeaveTags names the keys of an object's tags, if it has any.
+func (i *Imported) LeaveTags(of string, tags map[string]string) {
+	i.Leave(len(tags) > 0, "the tags of %s: %s", of, strings.Join(slices.Sorted(maps.Keys(tags)), ", "))
 }
 
 // Leave adds to Alone if the condition holds.

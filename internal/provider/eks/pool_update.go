@@ -70,6 +70,9 @@ func (c *cluster) configureGroup(ctx context.Context, name string, spec v1alpha1
 	}
 	if maxUnavailable(group) != spec.Unavailable() {
 		input.UpdateConfig = &types.NodegroupUpdateConfig{MaxUnavailable: new(spec.Unavailable())}
+		if group.UpdateConfig != nil {
+			input.UpdateConfig.UpdateStrategy = group.UpdateConfig.UpdateStrategy
+		}
 	}
 	if input.Labels == nil && input.Taints == nil && input.ScalingConfig == nil && input.UpdateConfig == nil {
 		return nil, nil
@@ -81,8 +84,9 @@ func (c *cluster) configureGroup(ctx context.Context, name string, spec v1alpha1
 	return out.Update, nil
 }
 
+// maxUnavailable reads an adopted group's percentage as the default, so that a file which is silent leaves it alone.
 func maxUnavailable(group *types.Nodegroup) int32 {
-	if group.UpdateConfig == nil {
+	if group.UpdateConfig == nil || group.UpdateConfig.MaxUnavailable == nil {
 		return 1
 	}
 	return sdk.ToInt32(group.UpdateConfig.MaxUnavailable)

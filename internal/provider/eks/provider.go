@@ -20,7 +20,7 @@ import (
 
 const providerName = "eks"
 
-type eksProvider struct{ provider.Unportable }
+type eksProvider struct{}
 
 // New returns the provider.
 func New() provider.Provider { return eksProvider{} }
@@ -34,6 +34,14 @@ type session struct {
 }
 
 func (eksProvider) Connect(ctx context.Context, scope provider.Scope) (provider.Session, error) {
+	s, err := connect(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func connect(ctx context.Context, scope provider.Scope) (*session, error) {
 	account, err := aws.Connect(ctx, scope)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 )
 
 func (eksProvider) Sketch(ctx context.Context, request provider.Request, to provider.Export) (*provider.Observation, error) {
-	s := &session{}
+	s := &session{Account: &aws.Account{}}
 	s.versions.Read = func(context.Context) ([]string, error) { return nil, nil }
 	c := s.newCluster(request)
 	var zones []string
