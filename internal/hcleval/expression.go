@@ -83,6 +83,8 @@ type step struct {
 	e *evaluator
 	// indexed says that only one element of the value is used.
 	indexed bool
+	// operand says that the value is about to be used as a number.
+	operand bool
 }
 
 // wrap puts an expression in a step. Its parts follow when it is first evaluated.
@@ -118,6 +120,9 @@ func (s *step) Value(scope *hcl.EvalContext) (value cty.Value, diagnostics hcl.D
 	if index, ok := s.Expression.(*hclsyntax.IndexExpr); ok {
 		_, index.Collection.(*step).indexed = unwrap(index.Collection).(*hclsyntax.ScopeTraversalExpr)
 	}
+	if sum, ok := s.Expression.(*hclsyntax.BinaryOpExpr); ok && sum.Op.Type == cty.Number {
+		sum.LHS.(*step).operand, sum.RHS.(*step).operand = true, true
+	}
 	if reference, ok := s.Expression.(*hclsyntax.ScopeTraversalExpr); ok && !inScope(scope, reference.Traversal.RootName()) {
 		value, diagnostics = e.follow(reference.Traversal)
 	} else {
@@ -125,6 +130,9 @@ func (s *step) Value(scope *hcl.EvalContext) (value cty.Value, diagnostics hcl.D
 	}
 	// A loop repeats a fault for each element.
 	diagnostics = diagnostics[:min(len(diagnostics), 1)]
+	if s.operand {
+		e.weighAsNumber(at, value)
+	}
 	if s.indexed && !value.IsMarked() || e.weigh(at, value, 0) {
 		return value, diagnostics
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 )
 
 const (
@@ -154,4 +155,21 @@ func (m *meter) weigh(at hcl.Range, value cty.Value, level int) bool {
 		}
 	}
 	return m.charge(at, 1)
+}
+
+// weighAsNumber refuses text that would become too large a number, and lists of such text.
+func (m *meter) weighAsNumber(at hcl.Range, value cty.Value) {
+	switch value, _ = value.Unmark(); {
+	case !value.IsKnown() || value.IsNull():
+	case value.CanIterateElements():
+		for _, item := range value.Elements() {
+			m.weighAsNumber(at, item)
+		}
+	case value.Type() == cty.String && len(value.AsString()) > maxExponent:
+		m.charge(at, len(value.AsString())/100*len(value.AsString())/10)
+	default:
+		if number, err := convert.Convert(value, cty.Number); err == nil {
+			m.weigh(at, number, 0)
+		}
+	}
 }

@@ -31,6 +31,8 @@ func TestLimitsStopWhatWouldNotEnd(t *testing.T) {
 		"texts":        {doubling(`"x"`, `"${X}${X}"`, 40), "local.l40", expands},
 		"numbers":      {doubling("10", "X * X", 40), "local.l40", "more digits than the limit"},
 		"exponent":     {"", `floor("1e99999999")`, "more digits than the limit"},
+		"operand":      {"", `"1e99999999" % 3`, "more digits than the limit"},
+		"digits":       {"", `format("%d", "1e99999999")`, "more digits than the limit"},
 		"loops":        {thousand, "[for a in local.k : [for b in local.k : [for c in local.k : 1 if false]]]", expands},
 		"tries":        {"", strings.Repeat("try(", 50) + "1" + strings.Repeat(")", 50), expands},
 		"setproduct":   {thousand, "setproduct(local.k, local.k, local.k)", expands},

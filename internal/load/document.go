@@ -1,6 +1,7 @@
 package load
 
 import (
+	"bytes"
 	"io"
 	"reflect"
 	"slices"
@@ -45,7 +46,10 @@ func (f *file) read(stdin io.Reader, dialects []*dialect.Dialect) {
 		return
 	}
 	if isHCL(f.path, text) {
-		f.hcl = text
+		// To HCL, a file with only CR at its line ends could be one long comment.
+		if f.hcl = text; !bytes.Contains(text, []byte("\n")) {
+			f.hcl = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+		}
 		return
 	}
 	if extension(f.path) == ".tfvars" {
@@ -129,7 +133,7 @@ func nearMiss(apiVersion, kind string, hasSpec bool, dialects []*dialect.Dialect
 	var versions, kinds []string
 	for _, format := range dialects {
 		for _, known := range format.Kinds {
-			if known.Secret != nil || known.APIVersion == "" && apiVersion != "" {
+			if known.Secret != nil || known.Borrowed || known.APIVersion == "" && apiVersion != "" {
 				continue
 			}
 			knownGroup, version, _ := strings.Cut(known.APIVersion, "/")

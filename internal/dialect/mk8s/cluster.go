@@ -27,8 +27,7 @@ var (
 )
 
 const (
-	// locationTag is stored on the machines.
-	locationTag      = "mk8s-location"
+	locationTag      = v1alpha1.HostedLocationTag
 	ruleAnnotation   = v1alpha1.Group + "/mk8s-firewall-"
 	defaultForwarder = "/etc/resolv.conf"
 	maxForwarder     = 100
@@ -89,6 +88,13 @@ func (t *translator) tags(c *v1alpha1.Cluster, tags map[string]string, location 
 	}
 	if c.Spec.Tags = t.entries("spec.tags", "tags", tags); c.Spec.Tags == nil {
 		c.Spec.Tags = map[string]string{}
+	}
+	// Upstream keeps these tags to itself, so it takes some that a machine cannot carry.
+	for key, value := range tags {
+		if !tagKey.MatchString(key) || value == "" || len(value) > maxTagValue {
+			delete(c.Spec.Tags, key)
+			t.all.Note(t.origin(v1alpha1.Path("tags").Key(key)), "is left off the machines, whose tags have keys of letters, digits, ':', '-', '_' and '.', and values of 1 to %d characters", maxTagValue)
+		}
 	}
 	if t.among(at, location, locations) {
 		c.Spec.Tags[locationTag] = location

@@ -3,6 +3,8 @@ package mk8s
 import (
 	"crypto/sha256"
 	"fmt"
+	"net/netip"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,7 +19,7 @@ const (
 	// secretKey is where the vendor's keypair secrets have the private key.
 	secretKey = "secretKey"
 	// The sub-user for the controllers of a cluster whose connection has none, and the end of its Secret's name.
-	controllerUser   = "davit-controller"
+	controllerUser   = "davit_controller"
 	controllerSuffix = "-controller"
 )
 
@@ -26,9 +28,18 @@ var secretLink = regexp.MustCompile(`^/(?:org/[\w.-]+)?/secret/([\w.-]{1,64})$`)
 // connection makes the ProviderConfig, once for all clusters that have the same connection.
 func (t *translator) connection(spec *v1alpha1.ClusterSpec, in connection) {
 	at := tritonAt.Field("connection")
-	if t.Require(at.Field("url"), in.URL, "give the https URL of CloudAPI") {
+	var host string
+	if parsed, err := url.Parse(in.URL); err == nil {
+		host = parsed.Hostname()
+	}
+	// Nothing leaves the machine in the clear through a tunnel or to a simulator.
+	if address, _ := netip.ParseAddr(host); address.IsLoopback() {
+		t.URL(at.Field("url"), in.URL, "https", "http")
+	} else if t.Require(at.Field("url"), in.URL, "give the https URL of CloudAPI") {
 		t.URL(at.Field("url"), in.URL, "https")
 	}
+	spec.Region = datacenter(host)
+	t.from("spec.region", at.Field("url"), nil)
 	t.Require(at.Field("account"), in.Account, "give the account's login")
 	const remedy = "write //secret/NAME, and pass a Secret of that name with the key " + secretKey
 	key := v1alpha1.SecretRef{Name: "missing", Key: secretKey}
@@ -55,6 +66,19 @@ func (t *translator) connection(spec *v1alpha1.ClusterSpec, in connection) {
 		Source:  t.index,
 		Origins: map[v1alpha1.Path]dialect.Origin{"": t.origin(at), "spec.triton.url": t.origin(at.Field("url"))},
 	})
+}
+
+var datacenterName = regexp.MustCompile(`^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)
+
+// datacenter names the region, which the format does not have, after the host of CloudAPI.
+// The region is part of a cluster's identity, so this must never change.
+func datacenter(host string) string {
+	for label := range strings.SplitSeq(strings.ToLower(host), ".") {
+		if label != "api" && label != "cloudapi" && datacenterName.MatchString(label) {
+			return label
+		}
+	}
+	return "triton"
 }
 
 // controller chooses as whom the autoscaler and the balancers' controller call Triton.

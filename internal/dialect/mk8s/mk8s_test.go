@@ -87,6 +87,7 @@ kind: Cluster
 metadata: {name: shop}
 spec:
   provider: triton
+  region: example
   version: 1.33.5
   providerConfig: CONFIG
   tags: {mk8s-location: gcp-us-east1}
@@ -132,10 +133,13 @@ func TestValuesAreNormalisedAsUpstreamDoes(t *testing.T) {
 		`["192.0.2.7/32","10.1.0.0/16"]`: specOf(t,
 			inSpec(`firewall: [{sourceCIDR: 192.0.2.7}, {sourceCIDR: "::/0"}, {sourceCIDR: 10.1.2.3/16}, {sourceCIDR: 192.0.2.7/32}]`)).API.AllowedCIDRs,
 		`{"forwarders":["192.0.2.1","192.0.2.2"]}`: specOf(t, with("networking: {dnsForwarder: 192.0.2.1  192.0.2.2}")).DNS,
-		`{}`:                   specOf(t, with("networking: {dnsForwarder: /etc/resolv.conf}")).DNS,
-		`"#!/bin/sh\ntrue"`:    specOf(t, with(`preInstallScript: "\n #!/bin/sh\r\ntrue\r\n"`)).PreInstallScript,
-		`"least-waste,random"`: specOf(t, with("autoscaler: {expander: [least-waste, random]}")).Autoscaler.Expander,
-		`1`:                    specOf(t, withManual("")).Triton.LoadBalancer.Manual.Count,
+		`{}`:                specOf(t, with("networking: {dnsForwarder: /etc/resolv.conf}")).DNS,
+		`"#!/bin/sh\ntrue"`: specOf(t, with(`preInstallScript: "\n #!/bin/sh\r\ntrue\r\n"`)).PreInstallScript,
+		`"us-east-1"`:       specOf(t, swap("cloudapi.example.com", "US-East-1.api.example.com:8443/")).Region,
+		`"triton"`:          specOf(t, swap("https://cloudapi.example.com", "http://127.0.0.1:8080")).Region,
+		`{"mk8s-location":"gcp-us-east1","n":"1"}`: specOf(t, minimal+`tags: {n: 1, cpln/by: cli, empty: ""}`).Tags,
+		`"least-waste,random"`:                     specOf(t, with("autoscaler: {expander: [least-waste, random]}")).Autoscaler.Expander,
+		`1`:                                        specOf(t, withManual("")).Triton.LoadBalancer.Manual.Count,
 	} {
 		if got := dialecttest.JSON(t, got); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
@@ -204,7 +208,7 @@ func TestTheAccountsOwnKeyStaysOutOfTheCluster(t *testing.T) {
 	scaled := withPool("minSize: 0, maxSize: 1")
 	for text, want := range map[string]string{
 		withPool("minSize: 1, maxSize: 1"): "null",
-		scaled:                             `{"user":"davit-controller","key":{"name":"triton-controller","key":"secretKey"}}`,
+		scaled:                             `{"user":"davit_controller","key":{"name":"triton-controller","key":"secretKey"}}`,
 		strings.Replace(scaled, "acme", "acme\n        user: robot", 1): `{"user":"robot","key":{"name":"triton","key":"secretKey"}}`,
 	} {
 		if got := dialecttest.JSON(t, specOf(t, text).Triton.Controller); got != want {
