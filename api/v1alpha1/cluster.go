@@ -44,7 +44,7 @@ type ClusterList struct {
 // +kubebuilder:validation:XValidation:rule="self.provider != 'local'",message="local starts processes, which the operator never does; run davit apply for it",fieldPath=".provider"
 type ClusterSpec struct {
 	// Where the cluster runs. Part of the cluster's identity.
-	// +kubebuilder:validation:Enum=local;eks;aks;gke;triton
+	// +kubebuilder:validation:Enum=local;eks;aks;gke;ec2;triton
 	Provider string `json:"provider"`
 	// The cloud's region. Part of the cluster's identity.
 	// +kubebuilder:validation:MaxLength=63
@@ -125,6 +125,9 @@ type ClusterSpec struct {
 	// Settings that only GKE has.
 	// +optional
 	GKE GKE `json:"gke,omitzero"`
+	// Settings that only self-managed clusters on EC2 have.
+	// +optional
+	EC2 EC2 `json:"ec2,omitzero"`
 	// Settings that only Triton has.
 	// +optional
 	Triton Triton `json:"triton,omitzero"`

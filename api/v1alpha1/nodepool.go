@@ -51,6 +51,9 @@ type NodePool struct {
 	// Settings that only GKE has.
 	// +optional
 	GKE GKEPool `json:"gke,omitzero"`
+	// Settings that only self-managed clusters on EC2 have.
+	// +optional
+	EC2 EC2Pool `json:"ec2,omitzero"`
 	// Settings that only Triton has.
 	// +optional
 	Triton TritonPool `json:"triton,omitzero"`

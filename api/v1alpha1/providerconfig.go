@@ -31,7 +31,7 @@ type ProviderConfigList struct {
 
 // ProviderConfigSpec holds an account and the way into it.
 // +kubebuilder:validation:XValidation:rule="!has(self.profile)",message="the operator reads no profile; name a Secret in credentials",fieldPath=".profile"
-// +kubebuilder:validation:XValidation:rule="!has(self.externalID) || has(self.assumeRole)",message="has no effect without a role; add assumeRole, or remove it",fieldPath=".externalID"
+// +kubebuilder:validation:XValidation:rule="!has(self.externalID) || has(self.assumeRole) || has(self.assumeRoleFrom)",message="has no effect without a role; add assumeRole, or remove it",fieldPath=".externalID"
 type ProviderConfigSpec struct {
 	// The AWS account. Credentials that lead to another one are refused.
 	// +kubebuilder:validation:Pattern=`^[0-9]{12}$`
@@ -50,8 +50,13 @@ type ProviderConfigSpec struct {
 	// The ARN of a role to assume.
 	// +kubebuilder:validation:Pattern=`^arn:.*:role/`
 	AssumeRole string `json:"assumeRole,omitempty"`
+	// A secret that holds the ARN of a role to assume, in place of assumeRole.
+	AssumeRoleFrom *SecretRef `json:"assumeRoleFrom,omitempty"`
 	// The external id that the role's trust policy asks for.
 	ExternalID string `json:"externalID,omitempty"`
+	// What the AWSClusters of Giant Swarm's format get when they leave it out.
+	// +optional
+	GiantSwarm Installation `json:"giantswarm,omitzero"`
 	// The connection to Triton, whose private SSH key is credentials.
 	// +optional
 	Triton TritonConnection `json:"triton,omitzero"`
@@ -89,7 +94,11 @@ func (c *ProviderConfig) Validate() Problems {
 	if spec.AssumeRole != "" && (!strings.HasPrefix(spec.AssumeRole, "arn:") || !strings.Contains(spec.AssumeRole, ":role/")) {
 		p.Add("spec.assumeRole", "%q is not the ARN of a role; write it as arn:aws:iam::111122223333:role/NAME", spec.AssumeRole)
 	}
-	if spec.ExternalID != "" && spec.AssumeRole == "" {
+	if spec.AssumeRole != "" && spec.AssumeRoleFrom != nil {
+		p.Add("spec.assumeRoleFrom", "cannot be combined with assumeRole; keep one of them")
+	}
+	p.secret("spec.assumeRoleFrom", spec.AssumeRoleFrom)
+	if spec.ExternalID != "" && spec.AssumeRole == "" && spec.AssumeRoleFrom == nil {
 		p.Add("spec.externalID", "has no effect without a role; add assumeRole, or remove it")
 	}
 	if spec.Credentials != nil && spec.Profile != "" {

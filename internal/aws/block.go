@@ -87,7 +87,7 @@ func (n *Network) addBlock(ctx context.Context, spec *NetworkSpec, request provi
 	}
 	claim := ipam.Request{Home: home, Here: n.Blocks(), Holder: who.Account + "/" + n.ID, InUse: n.cidr, Since: n.Since, Guard: Guard}
 	if spec != nil {
-		claim.Pool, claim.Avoid = pool, Prefixes(spec.PodCIDR, spec.ServiceCIDR)
+		claim.Pool, claim.Avoid = pool, spec.taken()
 	}
 	return ipam.Add(ctx, n.Graph, claim)
 }

@@ -61,3 +61,15 @@ func TagList(entries map[string]string) []types.Tag {
 	}
 	return tags
 }
+
+// TokenArgs makes the davit program print a credential for the cluster of that name, as the same caller.
+func (c *Cluster) TokenArgs(name string) []string {
+	args := []string{"token", c.Identity.Provider, name, "--region", c.Identity.Region}
+	config := c.Scope.Config
+	for _, flag := range [][2]string{{"--profile", config.Profile}, {"--assume-role", config.AssumeRole}, {"--external-id", config.ExternalID}} {
+		if flag[1] != "" {
+			args = append(args, flag[0]+"="+flag[1])
+		}
+	}
+	return args
+}

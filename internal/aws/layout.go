@@ -56,6 +56,10 @@ var defaultRanges = []netip.Prefix{
 // Prefixes parses the ranges that are set.
 func Prefixes(texts ...string) []netip.Prefix { return ipam.Prefixes(texts...) }
 
+func (spec *NetworkSpec) taken() []netip.Prefix {
+	return Prefixes(append([]string{spec.PodCIDR, spec.ServiceCIDR}, spec.Avoid...)...)
+}
+
 // decide settles the wanted layout from the spec, and from the live network where the spec is silent.
 func (n *Network) decide(ctx context.Context, spec *NetworkSpec, pool *v1alpha1.NetworkPool) error {
 	live := n.ownVPC() != nil
@@ -63,7 +67,7 @@ func (n *Network) decide(ctx context.Context, spec *NetworkSpec, pool *v1alpha1.
 		n.Zones = slices.Sorted(slices.Values(spec.Zones))
 	}
 	if !live {
-		if err := n.chooseZones(ctx, spec.Unusable); err != nil {
+		if err := n.chooseZones(ctx, spec.Unusable, spec.Include); err != nil {
 			return err
 		}
 	}
@@ -86,7 +90,7 @@ func (n *Network) decide(ctx context.Context, spec *NetworkSpec, pool *v1alpha1.
 		n.cidr = netip.MustParsePrefix(spec.CIDR)
 	case !live:
 		// Two given ranges can cover at most two of the three.
-		n.cidr, _ = ipam.FirstFree(slices.Values(defaultRanges), Prefixes(spec.PodCIDR, spec.ServiceCIDR))
+		n.cidr, _ = ipam.FirstFree(slices.Values(defaultRanges), spec.taken())
 	}
 	n.Ranges = append(n.Ranges, n.cidr, n.PodCIDR)
 	n.perZone = spec.NAT == v1alpha1.NATPerZone || spec.NAT == "" && slices.ContainsFunc(n.nats, func(nat Found[types.NatGateway]) bool {
@@ -96,7 +100,7 @@ func (n *Network) decide(ctx context.Context, spec *NetworkSpec, pool *v1alpha1.
 }
 
 // chooseZones checks the zones that the file gives, or takes the first usable ones by name.
-func (n *Network) chooseZones(ctx context.Context, unusable []string) error {
+func (n *Network) chooseZones(ctx context.Context, unusable, include []string) error {
 	if n.sketch != nil {
 		n.sketchZones(unusable)
 		return nil
@@ -113,7 +117,7 @@ func (n *Network) chooseZones(ctx context.Context, unusable []string) error {
 		}
 	}
 	slices.Sort(usable)
-	for _, zone := range n.Zones {
+	for _, zone := range slices.Concat(n.Zones, include) {
 		if !slices.Contains(usable, zone) {
 			return fmt.Errorf("spec.zones: %s cannot run a cluster in this account; use %s", zone, strings.Join(usable, ", "))
 		}
@@ -122,7 +126,13 @@ func (n *Network) chooseZones(ctx context.Context, unusable []string) error {
 		return errors.New("the region has fewer than two usable zones; choose another")
 	}
 	if len(n.Zones) == 0 {
-		n.Zones = usable[:min(len(usable), DefaultZones)]
+		n.Zones = slices.Compact(slices.Sorted(slices.Values(include)))
+		for _, zone := range usable {
+			if len(n.Zones) < DefaultZones && !slices.Contains(n.Zones, zone) {
+				n.Zones = append(n.Zones, zone)
+			}
+		}
+		slices.Sort(n.Zones)
 	}
 	return nil
 }

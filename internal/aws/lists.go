@@ -21,6 +21,10 @@ type lists struct {
 	nats      marked[types.NatGateway]
 	tables    marked[types.RouteTable]
 	templates marked[types.LaunchTemplate]
+	// These serve self-managed clusters.
+	groups      marked[types.SecurityGroup]
+	instances   marked[types.Instance]
+	hostedZones Shared[[]HostedZone]
 
 	latest    Shared[map[string]types.LaunchTemplateVersion]
 	roles     Shared[map[string][]iamtypes.Role]
@@ -114,6 +118,9 @@ func (a *Account) initLists() {
 		return out.AvailabilityZones, nil
 	}
 	l.allVPCs.Read = func(ctx context.Context) ([]types.Vpc, error) { return a.vpcs(ctx) }
+	l.groups.init(a.listSecurityGroups, func(g types.SecurityGroup) []types.Tag { return g.Tags })
+	l.instances.init(a.listInstances, func(i types.Instance) []types.Tag { return i.Tags })
+	l.hostedZones.Read = a.listHostedZones
 	l.roles.Read = a.listRoles
 	l.balancers.Read = a.listBalancers
 }

@@ -31,6 +31,8 @@ type NetworkSpec struct {
 	NAT   v1alpha1.NATGateways
 	// Unusable lists the ids of zones that the cluster cannot run in.
 	Unusable []string
+	// Include lists zones that a new network spans if Zones is empty, and Avoid further ranges that it keeps clear of.
+	Include, Avoid []string
 }
 
 // Network is a cluster's VPC, its own or a borrowed one.

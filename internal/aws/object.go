@@ -69,7 +69,7 @@ func createOnce[Item any](c *Cluster, key engine.Key, list *marked[Item], id fun
 		switch {
 		case err == nil:
 			c.Graph.SetID(key, *made)
-		case Is(err, "InvalidSubnet.Conflict"):
+		case Is(err, "InvalidSubnet.Conflict", "InvalidGroup.Duplicate"):
 			unclear = time.Now().Add(-lagAllowance)
 			return Unseen(err)
 		case transient(err):

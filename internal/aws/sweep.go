@@ -107,7 +107,7 @@ func (s Sweep) run(ctx context.Context) error {
 		}
 	}
 	groups = slices.DeleteFunc(groups, func(g types.SecurityGroup) bool {
-		return !s.made(TagMap(g.Tags)) || sdk.ToString(g.GroupName) == "default"
+		return !s.made(TagMap(g.Tags)) && !s.Owns(TagMap(g.Tags)) || sdk.ToString(g.GroupName) == "default"
 	})
 	if err := s.deleteGroups(ctx, groups); err != nil {
 		return err
@@ -118,7 +118,8 @@ func (s Sweep) run(ctx context.Context) error {
 	return nil
 }
 
-// deleteGroups first drops the rules, since the groups may refer to each other.
+// deleteGroups first drops the rules, since the groups may refer to each other. The cluster's marked groups
+// only lose their rules, as they have steps of their own.
 func (s Sweep) deleteGroups(ctx context.Context, groups []types.SecurityGroup) error {
 	for _, g := range groups {
 		if len(g.IpPermissions) > 0 {
@@ -129,6 +130,9 @@ func (s Sweep) deleteGroups(ctx context.Context, groups []types.SecurityGroup) e
 	}
 	var blocked error
 	for _, g := range groups {
+		if !s.made(TagMap(g.Tags)) {
+			continue
+		}
 		if err := Gone(s.EC2.DeleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: g.GroupId})); err != nil {
 			blocked = err
 		}

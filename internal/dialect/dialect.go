@@ -7,6 +7,7 @@ package dialect
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -25,11 +26,19 @@ type Dialect struct {
 	Translate func(sources []any) Translation
 	// Status returns the format's own status for the source of a cluster. Optional.
 	Status func(source any, observed v1alpha1.Observed) any
+	// Advance takes the place of Status in the operator, for a status with a history. It is given the stored status
+	// as JSON, and whether machines are about to be replaced. Optional.
+	Advance func(source any, stored []byte, observed v1alpha1.Observed, rolling bool, now time.Time) any
+	// Belongs is set by a format whose clusters consist of several objects. It reports whether the operator should
+	// pass another live object along with a cluster. Such a format also gets Davit's ProviderConfigs as sources.
+	Belongs func(cluster, other any) bool
 }
 
 // Kind is one kind of document. A format that has no apiVersion leaves it empty.
 type Kind struct {
 	APIVersion, Kind string
+	// Borrowed says that the API group is another project's, whose other kinds are no misspellings.
+	Borrowed bool
 	// New returns a pointer to the struct that holds it.
 	New func() any
 	// Secret takes the place of New for a kind that holds secrets, and returns the Secret that it stands for.

@@ -99,6 +99,16 @@ func (f *Fleet) Session(ctx context.Context, providerName, region string, config
 		}
 		scope.Credentials, scope.Config.Credentials = string(secret), nil
 	}
+	if ref := config.Spec.AssumeRoleFrom; ref != nil {
+		secret, err := config.Secrets(ctx, *ref)
+		if err != nil {
+			return nil, fmt.Errorf("reading the role to assume: %w", err)
+		}
+		scope.Config.AssumeRole, scope.Config.AssumeRoleFrom = strings.TrimSpace(string(secret)), nil
+		if !strings.HasPrefix(scope.Config.AssumeRole, "arn:") || !strings.Contains(scope.Config.AssumeRole, ":role/") {
+			return nil, fmt.Errorf("the secret that names the role to assume holds no role's ARN; write it as arn:aws:iam::111122223333:role/NAME")
+		}
+	}
 	key := sessionKey{providerName, scope}
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -81,7 +81,7 @@ func (l *linker) translate(documents []*document, dialects []*dialect.Dialect) [
 		var sources []*document
 		var values []any
 		for _, doc := range documents {
-			if doc.dialect == format {
+			if _, isConfig := doc.value.(*v1alpha1.ProviderConfig); doc.dialect == format || isConfig && format.Belongs != nil {
 				sources, values = append(sources, doc), append(values, doc.value)
 			}
 		}

@@ -73,12 +73,5 @@ func (c *cluster) RESTConfig(context.Context) (*rest.Config, error) {
 
 func (c *cluster) Kubeconfig(_ context.Context, program string) (*clientcmdapi.Cluster, *clientcmdapi.AuthInfo, error) {
 	server, err := c.server()
-	args := []string{"token", providerName, c.name, "--region", c.Identity.Region}
-	config := c.Scope.Config
-	for _, flag := range [][2]string{{"--profile", config.Profile}, {"--assume-role", config.AssumeRole}, {"--external-id", config.ExternalID}} {
-		if flag[1] != "" {
-			args = append(args, flag[0]+"="+flag[1])
-		}
-	}
-	return server, cloud.ExecAuth(program, args...), err
+	return server, cloud.ExecAuth(program, c.TokenArgs(c.name)...), err
 }

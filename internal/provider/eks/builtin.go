@@ -1,10 +1,8 @@
 package eks
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -26,10 +24,6 @@ const (
 	addonEBS            = "aws-ebs-csi-driver"
 )
 
-func wantsAutoscaler(spec *v1alpha1.ClusterSpec) bool {
-	return spec.Autoscaler.Installed() && slices.ContainsFunc(spec.NodePools, func(p v1alpha1.NodePool) bool { return p.Autoscale != nil })
-}
-
 // expandBuiltIns adds the service account roles and add-ons of the controllers that the spec asks for.
 func expandBuiltIns(spec *v1alpha1.ClusterSpec) {
 	// A role that the file gives to one of these accounts takes the place of Davit's.
@@ -44,7 +38,7 @@ func expandBuiltIns(spec *v1alpha1.ClusterSpec) {
 	if spec.EKS.LoadBalancerController.Installed() {
 		needRole(v1alpha1.ServiceAccountRole{Name: balancerController, Policy: asJSON(balancerPolicy(aws.Partition(spec.Region)))})
 	}
-	if wantsAutoscaler(spec) {
+	if aws.WantsAutoscaler(spec) {
 		needRole(v1alpha1.ServiceAccountRole{Name: clusterAutoscaler, Policy: asJSON(autoscalerPolicy())})
 	}
 	if spec.EKS.EBSDriver {
@@ -73,34 +67,20 @@ func (c *cluster) builtInCharts() []provider.Chart {
 	if c.spec.EKS.LoadBalancerController.Installed() {
 		charts = append(charts, c.balancerChart())
 	}
-	if wantsAutoscaler(&c.spec) {
+	if aws.WantsAutoscaler(&c.spec) {
 		charts = append(charts, c.autoscalerChart())
 	}
 	if c.spec.EKS.EBSDriver {
-		charts = append(charts, provider.Chart{Chart: v1alpha1.Chart{Name: "default-storage-class", Namespace: controllerNamespace}, Template: storageClass})
+		charts = append(charts, aws.StorageClassChart())
 	}
 	return charts
 }
 
-// The add-on can make a default class too, but not an encrypted one.
-const storageClass = `apiVersion: storage.k8s.io/v1
-kind: StorageClass
-metadata:
-  name: gp3
-  annotations: {storageclass.kubernetes.io/is-default-class: "true"}
-provisioner: ebs.csi.aws.com
-parameters: {type: gp3, encrypted: "true"}
-volumeBindingMode: WaitForFirstConsumer
-allowVolumeExpansion: true
-`
-
 // controllerChart starts after its pod identity exists, since a pod gets its credentials only as it is admitted.
 func controllerChart(name, repo, version string, settings v1alpha1.BuiltInChart) provider.Chart {
-	return provider.Chart{
-		Chart:    v1alpha1.Chart{Name: name, Namespace: controllerNamespace, Chart: name, Repo: repo, Version: version, Timeout: provider.ChartTimeout},
-		Settings: settings,
-		Needs:    []engine.Key{associationKey(controllerNamespace + "/" + name)},
-	}
+	chart := aws.SystemChart(name, repo, version, settings)
+	chart.Needs = []engine.Key{associationKey(controllerNamespace + "/" + name)}
+	return chart
 }
 
 func (c *cluster) balancerChart() provider.Chart {
@@ -120,43 +100,15 @@ func (c *cluster) balancerChart() provider.Chart {
 	return chart
 }
 
-// autoscalerPatches holds the autoscaler's newest patch for each Kubernetes minor. A later minor starts at 0.
-var autoscalerPatches = map[int]string{29: "5", 30: "7", 31: "5", 32: "7", 33: "6", 34: "5", 35: "2", 36: "1"}
-
 // autoscalerChart needs no tags from Davit: EKS tags each node group's Auto Scaling group for discovery.
 func (c *cluster) autoscalerChart() provider.Chart {
-	settings := c.spec.Autoscaler
-	chart := controllerChart(clusterAutoscaler, "https://kubernetes.github.io/autoscaler", "9.59.0", settings.BuiltInChart)
-	chart.Defaults = map[string]any{
-		"fullnameOverride": clusterAutoscaler, "rbac.serviceAccount.name": clusterAutoscaler,
-		"autoDiscovery.clusterName": c.name, "awsRegion": c.Identity.Region,
-		"extraArgs.expander":                         cmp.Or(settings.Expander, "least-waste"),
-		"extraArgs.scale-down-unneeded-time":         cmp.Or(settings.UnneededTime, "10m"),
-		"extraArgs.scale-down-unready-time":          cmp.Or(settings.UnreadyTime, "20m"),
-		"extraArgs.scale-down-utilization-threshold": cmp.Or(settings.UtilizationThreshold, "0.5"),
-	}
-	// The autoscaler has the scheduler of its own minor built in. A new cluster's may be EKS's choice.
-	wanted := func() int {
+	// A new cluster's minor may be EKS's choice.
+	chart := aws.AutoscalerChart(c.spec.Autoscaler, c.name, c.Identity.Region, func() int {
 		if live := c.current(); live != nil {
 			return cloud.Minor(cloud.AtLeast(c.spec.Version, sdk.ToString(live.Version)))
 		}
 		return cloud.Minor(c.spec.Version)
-	}
-	series := func() string { return "v" + cloud.MinorString(wanted()) + "." }
-	tag := provider.Derived{
-		Path: "image.tag", Shown: "(the cluster's minor)",
-		Value: func() string {
-			// In an export, a version that is left to EKS is a reference.
-			if live := c.current(); live != nil && wanted() == 0 {
-				return "v" + sdk.ToString(live.Version) + ".0"
-			}
-			return series() + cmp.Or(autoscalerPatches[wanted()], "0")
-		},
-		Keep: func(live string) bool { return strings.HasPrefix(live, series()) },
-	}
-	if wanted() > 0 {
-		tag.Shown = tag.Value()
-	}
-	chart.Derived = []provider.Derived{tag}
+	})
+	chart.Needs = []engine.Key{associationKey(controllerNamespace + "/" + clusterAutoscaler)}
 	return chart
 }

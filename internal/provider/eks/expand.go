@@ -2,6 +2,7 @@ package eks
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
@@ -47,10 +48,10 @@ func needAddon(spec *v1alpha1.ClusterSpec, name string, settings map[string]any)
 func (c *cluster) expandCNI() {
 	env, settings := map[string]any{}, map[string]any{}
 	if c.spec.EKS.ExternalSNAT {
-		env["AWS_VPC_K8S_CNI_EXTERNALSNAT"] = "true"
+		env[aws.ExternalSNAT] = "true"
 	}
 	if c.network.PodCIDR.IsValid() {
-		env["AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"], env["ENI_CONFIG_LABEL_DEF"] = "true", "topology.kubernetes.io/zone"
+		maps.Copy(env, aws.PodSubnetsEnv)
 		subnets := map[string]any{}
 		for _, zone := range c.network.Zones {
 			subnets[zone] = map[string]any{"id": aws.SubnetKey(aws.Pods, zone).String()}

@@ -185,7 +185,7 @@ func (c *cluster) addPool(name string) {
 
 // wantPool lays the spec over the newest live group, or over the defaults for a new pool.
 func (c *cluster) wantPool(spec v1alpha1.NodePool, groups []liveGroup) pool {
-	was := pool{size: v1alpha1.DefaultSize, instanceTypes: []string{instanceType(v1alpha1.DefaultSize)}, zones: c.network.Zones}
+	was := pool{size: v1alpha1.DefaultSize, instanceTypes: []string{aws.InstanceType(v1alpha1.DefaultSize)}, zones: c.network.Zones}
 	if len(groups) > 0 {
 		was = c.readPool(groups[0])
 	}
@@ -200,7 +200,7 @@ func (c *cluster) wantPool(spec v1alpha1.NodePool, groups []liveGroup) pool {
 		want.size, want.instanceTypes = "", spec.InstanceTypes
 	case spec.Size != "" && (spec.Size != was.size || len(groups) == 0):
 		// A pool of the same size keeps its machine, even if a later table has another.
-		want.size, want.instanceTypes = spec.Size, []string{instanceType(spec.Size)}
+		want.size, want.instanceTypes = spec.Size, []string{aws.InstanceType(spec.Size)}
 	}
 	if len(spec.Zones) > 0 {
 		want.zones = spec.Zones

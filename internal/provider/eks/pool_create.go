@@ -115,7 +115,7 @@ func (c *cluster) groupInput(spec v1alpha1.NodePool, want pool, name string, cou
 		input.CapacityType = types.CapacityTypesSpot
 	}
 	if want.image.ID == "" {
-		input.AmiType, input.Version = amiType(want.image.Family, hardwareOf(want.instanceTypes[0])), cloud.Optional(c.controlVersion)
+		input.AmiType, input.Version = amiType(want.image.Family, aws.HardwareOf(want.instanceTypes[0])), cloud.Optional(c.controlVersion)
 	}
 	return input
 }

@@ -2,11 +2,8 @@ package eks
 
 import (
 	"bytes"
-	"maps"
 	"regexp"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -36,9 +33,6 @@ const (
 )
 
 var (
-	regionPattern = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]+)+-[0-9]+$`)
-	// IAM is the strictest of the services that get the tags.
-	tagPattern       = regexp.MustCompile(`^[\p{L}\p{Z}\p{N}_.:/=+\-@]*$`)
 	principalPattern = regexp.MustCompile(`^arn:[a-z-]+:iam::[0-9]{12}:((role|user)/\S+|root)$`)
 	policyPattern    = regexp.MustCompile(`^arn:[a-z-]+:iam::(aws|[0-9]{12}):policy/\S+$`)
 	keyPattern       = regexp.MustCompile(`^arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/\S+$`)
@@ -48,22 +42,18 @@ var (
 
 // checks adds EKS's own rules to a list of problems.
 type checks struct {
-	v1alpha1.Problems
+	aws.Checks
 	spec *v1alpha1.ClusterSpec
 }
 
 func (eksProvider) Validate(c *v1alpha1.Cluster) v1alpha1.Problems {
-	p, spec := &checks{provider.RefuseOthers(c, honoured, nil), &c.Spec}, &c.Spec
-	if p.Require("spec.region", spec.Region, "give an AWS region, such as eu-central-1") && !regionPattern.MatchString(spec.Region) {
-		p.Add("spec.region", "%q is not an AWS region; write it as eu-central-1", spec.Region)
-	}
+	p, spec := &checks{aws.Check(c, provider.RefuseOthers(c, honoured, nil), maxTags), &c.Spec}, &c.Spec
 	if n := cloud.Minor(spec.Version); n > 0 && n < oldestMinor {
 		p.Add("spec.version", `EKS does not offer %s; write a current version in full, such as "1.30" or "1.33"`, spec.Version)
 	}
 	if len(spec.NodePools) == 0 {
 		p.Add("spec.nodePools", "is missing; add a pool, such as {name: general, count: 3}")
 	}
-	p.tags("spec.tags", spec.Tags, nil)
 	p.network()
 	p.access()
 	p.settings()
@@ -73,69 +63,21 @@ func (eksProvider) Validate(c *v1alpha1.Cluster) v1alpha1.Problems {
 	return p.Problems
 }
 
-func (p *checks) match(at v1alpha1.Path, value string, pattern *regexp.Regexp, what string) {
-	if !pattern.MatchString(value) {
-		p.Add(at, "%q is not %s", value, what)
-	}
-}
-
 func (p *checks) ids(at v1alpha1.Path, ids []string, prefix string) {
 	for i, id := range ids {
-		p.id(at.Index(i), id, prefix)
-	}
-}
-
-func (p *checks) id(at v1alpha1.Path, id, prefix string) {
-	if id != "" && (!strings.HasPrefix(id, prefix+"-") || strings.Trim(id[len(prefix)+1:], "0123456789abcdef") != "") {
-		p.Add(at, "%q is not such an id; write it as %s-0123456789abcdef0", id, prefix)
-	}
-}
-
-func (p *checks) tags(at v1alpha1.Path, tags, inherited map[string]string) {
-	if n := len(cloud.Merge(inherited, tags)); n > maxTags && len(tags) > 0 {
-		p.Add(at, "comes to %d tags, and Davit's mark needs part of AWS's 50; use at most %d", n, maxTags)
-	}
-	lower := map[string]string{}
-	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		folded := strings.ToLower(key)
-		switch {
-		case key == "" || utf8.RuneCountInString(key) > 128 || utf8.RuneCountInString(tags[key]) > 256:
-			p.Add(at.Key(key), "does not fit AWS's limits; use a key of 1 to 128 characters and a value of at most 256")
-		case strings.HasPrefix(folded, "aws:") || strings.HasPrefix(folded, "eks:"):
-			p.Add(at.Key(key), "is reserved by AWS; choose another key")
-		case !tagPattern.MatchString(key + tags[key]):
-			p.Add(at.Key(key), "has a character that IAM refuses; use letters, digits, spaces and _ . : / = + - @")
-		case lower[folded] != "":
-			p.Add(at.Key(key), "is the same as %q to IAM, which ignores case; keep one", lower[folded])
-		}
-		lower[folded] = key
-	}
-}
-
-func (p *checks) zones(at v1alpha1.Path, zones []string) {
-	for i, zone := range zones {
-		if letter, ok := strings.CutPrefix(zone, p.spec.Region); !ok || len(letter) != 1 {
-			p.Add(at.Index(i), "%q is not a zone of %s; write it as %[2]sa", zone, p.spec.Region)
-		}
+		p.ID(at.Index(i), id, prefix)
 	}
 }
 
 func (p *checks) network() {
 	spec, n := p.spec, p.spec.Network
-	p.zones("spec.zones", spec.Zones)
+	p.Zones("spec.zones", spec.Zones)
 	if len(spec.Zones) == 1 || len(spec.Zones) > aws.MaxZones {
 		p.Add("spec.zones", "EKS needs 2 to %d zones; list more here, and pin a pool with its own zones", aws.MaxZones)
 	}
-	sized := func(at v1alpha1.Path, text string, widest, narrowest int) {
-		for _, prefix := range aws.Prefixes(text) {
-			if prefix.Bits() < widest || prefix.Bits() > narrowest {
-				p.Add(at, "%s has a size that cannot be used here; use /%d to /%d", text, widest, narrowest)
-			}
-		}
-	}
-	sized("spec.network.cidr", n.CIDR, aws.WidestVPC, aws.NarrowestVPC(len(spec.Zones)))
-	sized("spec.network.podCIDR", n.PodCIDR, aws.WidestVPC, aws.NarrowestVPC(len(spec.Zones)))
-	sized("spec.network.serviceCIDR", n.ServiceCIDR, 12, 24)
+	p.Sized("spec.network.cidr", n.CIDR, aws.WidestVPC, aws.NarrowestVPC(len(spec.Zones)))
+	p.Sized("spec.network.podCIDR", n.PodCIDR, aws.WidestVPC, aws.NarrowestVPC(len(spec.Zones)))
+	p.Sized("spec.network.serviceCIDR", n.ServiceCIDR, 12, 24)
 	for _, services := range aws.Prefixes(n.ServiceCIDR) {
 		if !slices.ContainsFunc(privateRanges, services.Overlaps) {
 			p.Add("spec.network.serviceCIDR", "EKS takes only private ranges; choose one within %v", privateRanges)
@@ -144,7 +86,7 @@ func (p *checks) network() {
 	if n.Existing == nil {
 		return
 	}
-	p.id("spec.network.existing.id", n.Existing.ID, "vpc")
+	p.ID("spec.network.existing.id", n.Existing.ID, "vpc")
 	p.ids("spec.network.existing.subnets", n.Existing.Subnets, "subnet")
 	if len(n.Existing.Subnets) < 2 {
 		p.Add("spec.network.existing.subnets", "EKS needs subnets in two zones; list at least two private ones")
@@ -162,7 +104,7 @@ func (p *checks) network() {
 func (p *checks) access() {
 	for i, grant := range p.spec.Access.Grants {
 		if grant.Principal != "" {
-			p.match(v1alpha1.Path("spec.access.grants").Index(i).Field("principal"), grant.Principal, principalPattern,
+			p.Match(v1alpha1.Path("spec.access.grants").Index(i).Field("principal"), grant.Principal, principalPattern,
 				"the ARN of an IAM role or user; write it as arn:aws:iam::111122223333:role/NAME, not as a session")
 		}
 	}
@@ -174,7 +116,7 @@ func (p *checks) policies(at v1alpha1.Path, arns []string, builtIn int) {
 	}
 	v1alpha1.DistinctText(&p.Problems, at, arns)
 	for i, arn := range arns {
-		p.match(at.Index(i), arn, policyPattern, "the ARN of a policy; write it as arn:aws:iam::aws:policy/NAME")
+		p.Match(at.Index(i), arn, policyPattern, "the ARN of a policy; write it as arn:aws:iam::aws:policy/NAME")
 	}
 }
 
@@ -194,13 +136,13 @@ func (p *checks) settings() {
 		v1alpha1.OneOf(&p.Problems, at.Field("logs").Index(i), log, logTypes...)
 	}
 	if settings.KMSKey != "" {
-		p.match(at.Field("kmsKey"), settings.KMSKey, keyPattern, "the ARN of a KMS key; write it as arn:aws:kms:REGION:ACCOUNT:key/ID")
+		p.Match(at.Field("kmsKey"), settings.KMSKey, keyPattern, "the ARN of a KMS key; write it as arn:aws:kms:REGION:ACCOUNT:key/ID")
 	}
 	p.ids(at.Field("securityGroups"), settings.SecurityGroups, "sg")
 	p.policies(at.Field("nodePolicies"), settings.NodePolicies, 3)
 	v1alpha1.Distinct(&p.Problems, at.Field("addons"), settings.Addons, func(a v1alpha1.Addon) string { return a.Name })
 	for i, addon := range settings.Addons {
-		p.match(at.Field("addons").Index(i).Field("name"), addon.Name, addonPattern, "the name of an add-on; write it as coredns")
+		p.Match(at.Field("addons").Index(i).Field("name"), addon.Name, addonPattern, "the name of an add-on; write it as coredns")
 		p.object(at.Field("addons").Index(i).Field("settings"), addon.Settings)
 	}
 	accounts := at.Field("serviceAccounts")

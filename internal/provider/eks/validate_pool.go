@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	sdk "github.com/aws/aws-sdk-go-v2/aws"
-
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/cloud"
 )
@@ -15,20 +13,16 @@ const noShell = "Bottlerocket has no shell for sshKeys or preInstallScript; use 
 
 // EKS's limits.
 const (
-	maxInstanceTypes  = 20
 	maxTaints         = 50
 	maxMaxUnavailable = 100
 	maxLabelKey       = 63
-	maxDiskGB         = 16384
-	// minDiskGB is the size of the images' own snapshots.
-	minDiskGB = 20
 )
 
 func (p *checks) pool(at v1alpha1.Path, pool v1alpha1.NodePool) {
-	p.zones(at.Field("zones"), pool.Zones)
-	p.tags(at.Field("tags"), pool.Tags, p.spec.Tags)
+	p.Zones(at.Field("zones"), pool.Zones)
+	p.Tags(at.Field("tags"), pool.Tags, p.spec.Tags)
 	p.ids(at.Field("eks.securityGroups"), pool.EKS.SecurityGroups, "sg")
-	p.machine(at, pool)
+	p.Machine(at, pool)
 	p.image(at, pool)
 	for _, key := range slices.Sorted(maps.Keys(pool.Labels)) {
 		at := at.Field("labels").Key(key)
@@ -54,31 +48,12 @@ func (p *checks) pool(at v1alpha1.Path, pool v1alpha1.NodePool) {
 	}
 }
 
-func (p *checks) machine(at v1alpha1.Path, pool v1alpha1.NodePool) {
-	types := at.Field("instanceTypes")
-	if len(pool.InstanceTypes) > maxInstanceTypes {
-		p.Add(types, "EKS takes at most %d types; remove some", maxInstanceTypes)
-	}
-	for i, name := range pool.InstanceTypes {
-		p.match(types.Index(i), name, instanceName, "an instance type; write it as m7i.large")
-		if first := pool.InstanceTypes[0]; instanceName.MatchString(name) && hardwareOf(name) != hardwareOf(first) {
-			p.Add(types.Index(i), "%s needs another image than %s, for its CPU or accelerator; put it in a pool of its own", name, first)
-		}
-	}
-	if pool.DiskType != "" {
-		v1alpha1.OneOf(&p.Problems, at.Field("diskType"), pool.DiskType, "gp3", "gp2")
-	}
-	if size := sdk.ToInt32(pool.DiskGB); size > 0 && (size < minDiskGB || size > maxDiskGB) {
-		p.Add(at.Field("diskGB"), "%d GB is less than the node images of EKS need, or more than EBS has; use %d to %d", size, minDiskGB, maxDiskGB)
-	}
-}
-
 func (p *checks) image(at v1alpha1.Path, pool v1alpha1.NodePool) {
 	image, b := pool.Image, bootOf(p.spec, pool)
 	if image.Family != "" {
 		v1alpha1.OneOf(&p.Problems, at.Field("image.family"), image.Family, familyAL2023, familyBottlerocket)
 	}
-	p.id(at.Field("image.id"), image.ID, "ami")
+	p.ID(at.Field("image.id"), image.ID, "ami")
 	switch {
 	case image.Family == familyBottlerocket && image.ID != "":
 		p.Add(at.Field("image.id"), "an image of your own must be built on AL2023; remove family, or id")

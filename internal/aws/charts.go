@@ -1,0 +1,78 @@
+package aws
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/cloud"
+	"davit.dev/davit/internal/provider"
+)
+
+const systemNamespace = "kube-system"
+
+// SystemChart is a built-in chart in kube-system, whose release has the chart's name.
+func SystemChart(name, repo, version string, settings v1alpha1.BuiltInChart) provider.Chart {
+	return provider.Chart{
+		Chart:    v1alpha1.Chart{Name: name, Namespace: systemNamespace, Chart: name, Repo: repo, Version: version, Timeout: provider.ChartTimeout},
+		Settings: settings,
+	}
+}
+
+// The EBS driver can make a default class too, but not an encrypted one.
+const storageClass = `apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: gp3
+  annotations: {storageclass.kubernetes.io/is-default-class: "true"}
+provisioner: ebs.csi.aws.com
+parameters: {type: gp3, encrypted: "true"}
+volumeBindingMode: WaitForFirstConsumer
+allowVolumeExpansion: true
+`
+
+// StorageClassChart is the default storage class of a cluster with the EBS driver.
+func StorageClassChart() provider.Chart {
+	return provider.Chart{Chart: v1alpha1.Chart{Name: "default-storage-class", Namespace: systemNamespace}, Template: storageClass}
+}
+
+// WantsAutoscaler reports whether a cluster gets the autoscaler.
+func WantsAutoscaler(spec *v1alpha1.ClusterSpec) bool {
+	return spec.Autoscaler.Installed() && slices.ContainsFunc(spec.NodePools, func(p v1alpha1.NodePool) bool { return p.Autoscale != nil })
+}
+
+// autoscalerPatches holds the autoscaler's newest patch for each Kubernetes minor. A later minor starts at 0.
+var autoscalerPatches = map[int]string{29: "5", 30: "7", 31: "5", 32: "7", 33: "6", 34: "5", 35: "2", 36: "1"}
+
+// AutoscalerChart serves the Auto Scaling groups that are tagged with the cluster's name. The autoscaler has the
+// scheduler of its own minor built in, so minor gives the cluster's, or 0 while that is not known.
+func AutoscalerChart(settings v1alpha1.Autoscaler, cluster, region string, minor func() int) provider.Chart {
+	const name = "cluster-autoscaler"
+	chart := SystemChart(name, "https://kubernetes.github.io/autoscaler", "9.59.0", settings.BuiltInChart)
+	chart.Defaults = map[string]any{
+		"fullnameOverride": name, "rbac.serviceAccount.name": name,
+		"autoDiscovery.clusterName": cluster, "awsRegion": region,
+		"extraArgs.expander":                         cmp.Or(settings.Expander, "least-waste"),
+		"extraArgs.scale-down-unneeded-time":         cmp.Or(settings.UnneededTime, "10m"),
+		"extraArgs.scale-down-unready-time":          cmp.Or(settings.UnreadyTime, "20m"),
+		"extraArgs.scale-down-utilization-threshold": cmp.Or(settings.UtilizationThreshold, "0.5"),
+	}
+	series := func() string { return "v" + cloud.MinorString(minor()) + "." }
+	tag := provider.Derived{
+		Path: "image.tag", Shown: "(the cluster's minor)",
+		Value: func() string { return series() + cmp.Or(autoscalerPatches[minor()], "0") },
+		Keep:  func(live string) bool { return strings.HasPrefix(live, series()) },
+	}
+	if minor() > 0 {
+		tag.Shown = tag.Value()
+	}
+	chart.Derived = []provider.Derived{tag}
+	return chart
+}
+
+// ExternalSNAT is the VPC CNI's variable that leaves pods' source addresses unchanged.
+const ExternalSNAT = "AWS_VPC_K8S_CNI_EXTERNALSNAT"
+
+// PodSubnetsEnv makes the VPC CNI take addresses from the subnet of the ENIConfig that is named after a node's zone.
+var PodSubnetsEnv = map[string]any{"AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG": "true", "ENI_CONFIG_LABEL_DEF": "topology.kubernetes.io/zone"}
