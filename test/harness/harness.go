@@ -47,7 +47,7 @@ var build = sync.OnceValues(func() (path string, err error) {
 	}
 	defer func() { err = errors.Join(err, lock.Unlock()) }()
 	// Without the commit in it, a change to other files relinks nothing.
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/davit")
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", path, "./cmd/davit")
 	cmd.Dir, cmd.Env = Root(), startEnv
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building davit: %w\n%s", err, output)
