@@ -62,6 +62,8 @@ type AzureRole struct {
 type AKSPool struct {
 	// The resource id of the nodes' subnet, in the cluster's network. A change replaces the pool. Reset to the cluster's first subnet.
 	Subnet string `json:"subnet,omitempty"`
+	// Puts the nodes in no zone, wherever the region has room. A change replaces the pool. Sticky, until zones are given.
+	NoZones bool `json:"noZones,omitempty"`
 	// Whether the pool runs the cluster's own pods. If no pool is system, the first that can be is. Reset to that choice.
 	Mode AKSPoolMode `json:"mode,omitempty"`
 }

@@ -53,7 +53,7 @@ func inPool(line string, pairs ...string) string {
 func TestTheSmallestClusterOnEachCloud(t *testing.T) {
 	for cloud, want := range map[string]string{
 		"aws":   "provider: eks, region: eu-west-3, network: {cidr: 10.8.0.0/16, SERVICES}, nodePools: [{POOL, instanceTypes: [t2.large]}]",
-		"azure": "provider: aks, region: francecentral, network: {cidr: 10.8.0.0/16, SERVICES}, nodePools: [{POOL, instanceTypes: [Standard_B2ms], aks: {mode: system}}]",
+		"azure": "provider: aks, region: francecentral, network: {cidr: 10.8.0.0/16, SERVICES}, nodePools: [{POOL, instanceTypes: [Standard_B2ms], aks: {mode: system, noZones: true}}]",
 		"gcp":   "provider: gke, region: europe-west9, network: {cidr: 10.8.16.0/20, SERVICES}, nodePools: [{POOL, instanceTypes: [e2-standard-2]}]",
 	} {
 		want = strings.NewReplacer("SERVICES", "serviceCIDR: 10.100.0.0/16", "POOL", "name: main, autoscale: {min: 3, max: 6}").Replace(want)

@@ -29,6 +29,7 @@ func (b *builder) pool(s *source, prefix v1alpha1.Path, in *poolSettings) {
 	counts(s, prefix, in, &pool)
 	b.place(s, prefix+"subnet_id", in.SubnetID)
 	pool.Zones = b.zones(s, prefix+"availability_zones", in.AvailabilityZones)
+	pool.AKS.NoZones = b.source.site.cloud == azure && len(in.AvailabilityZones) == 0
 
 	override, at := in.override(b.source.site.cloud)
 	if in.VMSize != "" || override == nil {

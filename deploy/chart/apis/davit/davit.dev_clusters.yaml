@@ -1416,6 +1416,11 @@ spec:
                           - system
                           - user
                           type: string
+                        noZones:
+                          description: Puts the nodes in no zone, wherever the region
+                            has room. A change replaces the pool. Sticky, until zones
+                            are given.
+                          type: boolean
                         subnet:
                           description: The resource id of the nodes' subnet, in the
                             cluster's network. A change replaces the pool. Reset to
