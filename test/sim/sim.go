@@ -19,6 +19,7 @@ import (
 	"davit.dev/davit/test/sim/aws/wire"
 	"davit.dev/davit/test/sim/charts"
 	"davit.dev/davit/test/sim/core"
+	"davit.dev/davit/test/sim/google"
 )
 
 // The types that tests meet, so that they need no other import.
@@ -56,6 +57,7 @@ type Simulator struct {
 	server *http.Server
 	env    []string
 	aws    *aws.Cloud
+	google *google.Cloud
 }
 
 // Start returns a simulator with empty clouds. The context bounds only the start; call Close to end it.
@@ -72,6 +74,8 @@ func Start(ctx context.Context, options Options) (*Simulator, error) {
 	repository := charts.New()
 	s.Mount(charts.RepositoryPath, repository)
 	s.Mount(charts.RegistryPath, repository, "DAVIT_CHART_MIRROR="+charts.RegistryURL(s.url))
+	s.google = google.New(s.Control)
+	s.Mount(google.Path, s.google, google.Env(s.url)...)
 	s.Mount("/", s.aws, aws.Env(s.url)...)
 
 	s.server = &http.Server{Handler: s.mux, ReadHeaderTimeout: time.Minute}
@@ -99,7 +103,7 @@ func (s *Simulator) Env() []string { return slices.Clone(s.env) }
 // Environ returns a whole environment for a client: base without the settings that could lead to
 // a real cloud, and then Env.
 func (s *Simulator) Environ(base []string) []string {
-	kept := slices.DeleteFunc(slices.Clone(base), func(entry string) bool { return strings.HasPrefix(entry, "AWS_") })
+	kept := slices.DeleteFunc(slices.Clone(base), func(entry string) bool { return strings.HasPrefix(entry, "AWS_") || google.IsSetting(entry) })
 	return append(kept, s.env...)
 }
 
@@ -113,9 +117,13 @@ func (s *Simulator) AWSDoor(region string) sdk.Config { return aws.Door(s.url, r
 // EKS gives the changes to a cluster that no client's call makes.
 func (s *Simulator) EKS() *eks.Service { return s.aws.EKS() }
 
+// Google gives the calls and changes on Google Cloud that no client makes.
+func (s *Simulator) Google() *google.Cloud { return s.google }
+
 // Inventory returns everything that clients have made and not removed, sorted.
 func (s *Simulator) Inventory() ([]Resource, error) {
 	found, err := s.aws.Inventory()
+	found = append(found, s.google.Inventory()...)
 	slices.SortFunc(found, func(a, b Resource) int { return strings.Compare(a.String(), b.String()) })
 	return found, err
 }
@@ -125,6 +133,7 @@ func (s *Simulator) Inventory() ([]Resource, error) {
 func (s *Simulator) Reset() error {
 	s.AfterWrite(nil)
 	s.Intercept(nil)
+	s.google.Reset()
 	err := s.aws.Reset()
 	s.SetOptions(s.Options())
 	s.ResetCalls()
@@ -135,5 +144,6 @@ func (s *Simulator) Reset() error {
 func (s *Simulator) Close() error {
 	err := s.server.Close()
 	s.aws.Close()
+	s.google.Reset()
 	return err
 }
