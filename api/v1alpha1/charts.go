@@ -166,3 +166,13 @@ type Autoscaler struct {
 	// The share of a node, from 0 to 1, below which its pods' requests make it unneeded. Reset to "0.5".
 	UtilizationThreshold string `json:"utilizationThreshold,omitempty"`
 }
+
+// Flags returns the autoscaler's own flags for these settings, with the defaults applied.
+func (a Autoscaler) Flags() map[string]string {
+	return map[string]string{
+		"expander":                         cmp.Or(a.Expander, "least-waste"),
+		"scale-down-unneeded-time":         cmp.Or(a.UnneededTime, "10m"),
+		"scale-down-unready-time":          cmp.Or(a.UnreadyTime, "20m"),
+		"scale-down-utilization-threshold": cmp.Or(a.UtilizationThreshold, "0.5"),
+	}
+}
