@@ -53,6 +53,9 @@ func (s *step) over() bool { return s.state == Done || s.state == Failed || s.st
 
 // Run carries out one plan. Tasks run in goroutines of their own, so no call here blocks on a cloud.
 type Run struct {
+	// Turn is waited for before each call of a task, and done is called after it. Optional; set it before Advance.
+	Turn func(context.Context) (done func())
+
 	cluster string
 	clock   clock.Clock
 	report  func(Event)
@@ -160,7 +163,7 @@ func (r *Run) work(ctx context.Context, s *step) {
 	var err error
 	progressed := false
 	for len(s.tasks) > 0 && ctx.Err() == nil {
-		if err = s.tasks[0](ctx); err != nil {
+		if err = r.call(ctx, s.tasks[0]); err != nil {
 			break
 		}
 		s.tasks, progressed = s.tasks[1:], true
@@ -183,6 +186,16 @@ func (r *Run) work(ctx context.Context, s *step) {
 	case r.wake <- struct{}{}:
 	default:
 	}
+}
+
+func (r *Run) call(ctx context.Context, task Task) error {
+	if r.Turn != nil {
+		defer r.Turn(ctx)()
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return task(ctx)
 }
 
 func (r *Run) wait(s *step, w *waiting, progressed bool) {

@@ -26,6 +26,16 @@ type ApplyOptions struct {
 	Accept func(fresh *engine.Plan) error
 	// Report takes each step's events. Optional.
 	Report func(engine.Event)
+	// Pace spreads the calls of many applies. Optional.
+	Pace Pace
+}
+
+// Pace is shared by applies that run side by side. Its methods return early when ctx ends.
+type Pace interface {
+	// Turn waits until a task or a plan may call the cloud.
+	Turn(ctx context.Context) (done func())
+	// Round waits for a time, not before now, that other applies also give as the Since of their next plan.
+	Round(ctx context.Context) time.Time
 }
 
 // ChangedError says that the cluster changed between the plan and the lease.
@@ -77,7 +87,7 @@ func (f *Fleet) Apply(ctx context.Context, shown *Planned, options ApplyOptions)
 			holder = ""
 			waitEvent(engine.Done)
 		}
-		fresh, err := f.replan(ctx, shown)
+		fresh, err := f.replan(ctx, shown, options.Pace)
 		if err != nil {
 			return err
 		}
@@ -92,27 +102,39 @@ func (f *Fleet) Apply(ctx context.Context, shown *Planned, options ApplyOptions)
 		if last = fresh; fresh.Empty() {
 			return nil
 		}
-		if err := engine.NewRun(fresh.Plan, f.clock, options.Report).Drive(ctx); err != nil {
+		if err := f.run(ctx, fresh.Plan, options); err != nil {
 			return err
 		}
-		last, err = f.settle(ctx, fresh, options.Report)
+		last, err = f.settle(ctx, fresh, options)
 		return err
 	})
 	return last, err
 }
 
-func (f *Fleet) replan(ctx context.Context, from *Planned) (*Planned, error) {
+func (f *Fleet) run(ctx context.Context, plan *engine.Plan, options ApplyOptions) error {
+	run := engine.NewRun(plan, f.clock, options.Report)
+	if options.Pace != nil {
+		run.Turn = options.Pace.Turn
+	}
+	return run.Drive(ctx)
+}
+
+func (f *Fleet) replan(ctx context.Context, from *Planned, pace Pace) (*Planned, error) {
 	options := from.options
 	options.Since, options.Mentioned = time.Time{}, nil
+	if pace != nil {
+		options.Since = pace.Round(ctx)
+		defer pace.Turn(ctx)()
+	}
 	return f.Plan(ctx, from.Input, options)
 }
 
 // settle reads until the plan is empty, so that whoever plans next sees every write. It removes the twins that
 // a stale read caused and, on destroy, what such a read hid. It never repeats a create or an update.
-func (f *Fleet) settle(ctx context.Context, ran *Planned, report func(engine.Event)) (*Planned, error) {
+func (f *Fleet) settle(ctx context.Context, ran *Planned, options ApplyOptions) (*Planned, error) {
 	start := f.clock.Now()
 	for {
-		left, err := f.replan(ctx, ran)
+		left, err := f.replan(ctx, ran, options.Pace)
 		if err != nil {
 			return ran, fmt.Errorf("every step ran, but reading the result failed: %w", err)
 		}
@@ -127,7 +149,7 @@ func (f *Fleet) settle(ctx context.Context, ran *Planned, report func(engine.Eve
 			return left, &UnsettledError{left.Plan}
 		}
 		if left.Destroy || !slices.ContainsFunc(left.Changes, func(change *engine.Change) bool { return !change.Twin }) {
-			if err := engine.NewRun(left.Plan, f.clock, report).Drive(ctx); err != nil {
+			if err := f.run(ctx, left.Plan, options); err != nil {
 				return left, err
 			}
 			continue
