@@ -28,16 +28,20 @@ func BenchmarkHundredClusters(b *testing.B) {
 	}
 	start := time.Now()
 	t.apply(documents...)
-	for ready := 0; ready < size; time.Sleep(2 * time.Second) {
+	// The peak of all resident memory includes the pages of the program's file, so the rest is sampled too.
+	var anonymous float64
+	for ready := 0; ready < size; time.Sleep(time.Second) {
 		text := t.fetch(metrics, "/metrics")
+		anonymous = max(anonymous, t.mib(operator, "RssAnon:"))
 		if ready = strings.Count(text, `davit_cluster_state{condition="Ready"`); strings.Contains(text, `condition="Stalled"`) {
-			b.Fatal(t.kubectl("", "get", "dcl", "-o", "wide"))
+			b.Fatal("a cluster has stalled")
 		}
 	}
 	cpu := t.cpuSeconds(operator)
 	b.ReportMetric(time.Since(start).Seconds(), "wall-s")
 	b.ReportMetric(cpu, "cpu-s")
-	b.ReportMetric(t.peakMiB(operator), "peak-MiB")
+	b.ReportMetric(t.mib(operator, "VmHWM:"), "peak-MiB")
+	b.ReportMetric(anonymous, "anonymous-MiB")
 	b.ReportMetric(float64(len(world.cloud.Calls())), "cloud-calls")
 	b.ReportMetric(float64(len(t.kubernetesWrites())), "kube-writes")
 
@@ -70,7 +74,7 @@ func BenchmarkHundredClusters(b *testing.B) {
 	}
 	b.ReportMetric(slices.Max(reads), "edit-to-read-s")
 	b.ReportMetric(slices.Max(firstWrites), "edit-to-write-s")
-	b.ReportMetric(t.peakMiB(operator), "last-peak-MiB")
+	b.ReportMetric(t.mib(operator, "VmHWM:"), "last-peak-MiB")
 	b.ReportMetric(0, "ns/op")
 }
 
@@ -100,8 +104,8 @@ func (t *tenant) cpuSeconds(cmd *exec.Cmd) float64 {
 	return (user + system) / 100
 }
 
-func (t *tenant) peakMiB(cmd *exec.Cmd) (kib float64) {
-	_, err := fmt.Sscan(t.proc(cmd, "status", "VmHWM:")[0], &kib)
+func (t *tenant) mib(cmd *exec.Cmd, field string) (kib float64) {
+	_, err := fmt.Sscan(t.proc(cmd, "status", field)[0], &kib)
 	t.must(err)
 	return kib / 1024
 }

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +46,9 @@ type pass struct {
 // errGone ends a pass whose object needs no more care.
 var errGone = errors.New("the object is gone")
 
+// errSilent stalls an object at once, since three tries would take a quarter of an hour.
+var errSilent = errors.New("the cloud gave no answer in time; check that the operator can reach its endpoints")
+
 // run returns the pause before the next pass.
 func (p *pass) run(ctx context.Context) time.Duration {
 	s, err := p.guarded(ctx)
@@ -73,7 +77,7 @@ func (p *pass) fail(ctx context.Context, err error) {
 		return
 	}
 	s := stalled(reasonOf(err), "%s", describe(err))
-	if s.reason == reasonFailed && p.failures < stallAfter && !errors.Is(err, context.DeadlineExceeded) {
+	if s.reason == reasonFailed && p.failures < stallAfter && !errors.Is(err, errSilent) {
 		if stateOf(&p.status.Progress).condition != v1alpha1.ConditionReconciling {
 			return
 		}
@@ -207,7 +211,7 @@ func (p *pass) plan(ctx context.Context, goal provider.Goal) (*fleet.Planned, er
 	if err != nil {
 		return nil, err
 	}
-	planning, cancel := context.WithTimeout(ctx, planTimeout)
+	planning, cancel := context.WithTimeoutCause(ctx, planTimeout, errSilent)
 	defer cancel()
 	start := time.Now()
 	planned, err := p.Fleet.Plan(planning, in, fleet.Options{
@@ -215,7 +219,7 @@ func (p *pass) plan(ctx context.Context, goal provider.Goal) (*fleet.Planned, er
 	})
 	p.metrics.record(ctx, "plan", start, err)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(context.Cause(planning), err)
 	}
 	// With other credentials the same object would make a second cluster, or find nothing to destroy.
 	if was, is := p.status.Identity, identity(planned.Subject); was != "" && was != is {
