@@ -38,28 +38,20 @@ func Exported(live, fresh map[string]string) map[string]string {
 	return tags
 }
 
-// ImportID joins the parts of an id for a resource that is live, and is empty for any other.
-func ImportID(w engine.Wanted, separator string, parts ...string) string {
-	if w.Live == nil {
-		return ""
-	}
-	return strings.Join(parts, separator)
-}
-
 // ExportRole writes a role with its policies.
 func (c *Cluster) ExportRole(m *terraform.Module, w engine.Wanted) {
 	want, _ := w.Value.(role)
 	live, _ := w.Live.(role)
 	name := c.RoleName(w.Name)
-	b := m.Resource(w, "aws_iam_role", w.Name).Import(ImportID(w, "", name)).Text("name", name).Text("path", rolePath(c.Identity)).
+	b := m.Resource(w, "aws_iam_role", w.Name).Import(terraform.ImportID(w, "", name)).Text("name", name).Text("path", rolePath(c.Identity)).
 		JSON("assume_role_policy", string(want.spec.Trust.document())).Tags("tags", Exported(live.tags.All, c.roleTags(w.Key, want.spec)))
 	c.Graph.SetID(w.Key, b.Ref("arn"))
 	for _, policy := range slices.Compact(slices.Sorted(slices.Values(want.policies))) {
 		m.Resource(w, "aws_iam_role_policy_attachment", w.Name+"/"+terraform.Words(strings.ReplaceAll(path.Base(policy), "EKS", "Eks"))).
-			Import(ImportID(w, "/", name, policy)).Text("role", b.Ref("name")).Text("policy_arn", policy)
+			Import(terraform.ImportID(w, "/", name, policy)).Text("role", b.Ref("name")).Text("policy_arn", policy)
 	}
 	if want.inline != "" {
-		m.Resource(w, "aws_iam_role_policy", w.Name).Import(ImportID(w, ":", name, inlineName)).
+		m.Resource(w, "aws_iam_role_policy", w.Name).Import(terraform.ImportID(w, ":", name, inlineName)).
 			Text("name", inlineName).Text("role", b.Ref("name")).JSON("policy", string(want.inline))
 	}
 }

@@ -186,10 +186,10 @@ func (f *networkForm) routeTable(w engine.Wanted) {
 	if keyOf(want.target) == gatewayKey {
 		target = "gateway_id"
 	}
-	f.m.Resource(w, "aws_route", f.names.Replace(w.Name)).Import(ImportID(w, "_", w.ID, everywhere)).
+	f.m.Resource(w, "aws_route", f.names.Replace(w.Name)).Import(terraform.ImportID(w, "_", w.ID, everywhere)).
 		Text("route_table_id", table.Ref("id")).Text("destination_cidr_block", everywhere).Text(target, f.Graph.ID(keyOf(want.target)))
 	for _, ref := range want.subnets {
-		f.m.Resource(w, "aws_route_table_association", f.names.Replace(keyOf(ref).Name)).Import(ImportID(w, "/", f.ids[ref], w.ID)).
+		f.m.Resource(w, "aws_route_table_association", f.names.Replace(keyOf(ref).Name)).Import(terraform.ImportID(w, "/", f.ids[ref], w.ID)).
 			Text("route_table_id", table.Ref("id")).Text("subnet_id", f.Graph.ID(keyOf(ref)))
 	}
 }

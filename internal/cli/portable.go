@@ -99,26 +99,20 @@ Apply the file with --adopt to take the cluster over.`,
 	region := cmd.Flags().String("region", "", "the cluster's `REGION`")
 	owner := cmd.Flags().String("owner", "", "the `OWNER` to put in the file")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		p, err := a.fleet.Provider(args[0])
+		imported, warnings, err := a.fleet.Import(cmd.Context(), args[0], args[1], *region, *owner)
 		if err != nil {
 			return err
 		}
-		imported, err := p.Import(cmd.Context(), provider.Scope{Region: *region}, args[1])
-		if err != nil {
-			return err
-		}
-		cluster := imported.Cluster
-		cluster.APIVersion, cluster.Kind, cluster.Spec.Owner = v1alpha1.Group+"/v1alpha1", "Cluster", *owner
-		if problems := a.fleet.Validate(cluster); len(problems) > 0 {
-			return fmt.Errorf("no Davit file can describe the cluster as it is: %w", problems)
-		}
-		text, err := load.YAML(cluster)
+		text, err := load.YAML(imported.Cluster)
 		if err != nil {
 			return err
 		}
 		_, err = fmt.Fprint(a.out, remarks(imported), string(text))
 		for _, manager := range imported.Managers {
-			a.log.Say("%s", ui.Clean("warning: "+manager+" also manages the cluster; make it let go, so that it neither undoes Davit's changes nor deletes the cluster"))
+			warnings = append(warnings, manager+" also manages the cluster; make it let go, so that it neither undoes Davit's changes nor deletes the cluster")
+		}
+		for _, warning := range warnings {
+			a.log.Say("warning: %s", ui.Clean(warning))
 		}
 		return err
 	}

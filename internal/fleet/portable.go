@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/incluster"
 	"davit.dev/davit/internal/mark"
@@ -74,6 +75,35 @@ func (f *Fleet) settled(ctx context.Context, in Input, _ provider.Export) (*prov
 		return nil, fmt.Errorf("the cluster differs from its file (%s); run davit apply first", summary(planned.Changes))
 	}
 	return planned.Observed.Observation, nil
+}
+
+// Import describes a live cluster. The warnings are what adopting it would change beyond the marks.
+func (f *Fleet) Import(ctx context.Context, providerName, name, region, owner string) (imported *provider.Imported, warnings []string, err error) {
+	p, err := f.Provider(providerName)
+	if err != nil {
+		return nil, nil, err
+	}
+	if imported, err = p.Import(ctx, provider.Scope{Region: region}, name); err != nil {
+		return nil, nil, err
+	}
+	cluster := imported.Cluster
+	cluster.APIVersion, cluster.Kind, cluster.Spec.Owner = v1alpha1.Group+"/v1alpha1", "Cluster", owner
+	for _, problem := range f.Validate(cluster) {
+		warnings = append(warnings, fmt.Sprintf("the file needs an edit: %s: %s", problem.Path, problem.Message))
+	}
+	if len(warnings) > 0 {
+		return imported, warnings, nil
+	}
+	planned, err := f.Plan(ctx, Input{Cluster: cluster}, Options{Goal: provider.Apply, Adopt: true})
+	if err != nil {
+		return imported, []string{"the file cannot be planned as it is: " + err.Error()}, ctx.Err()
+	}
+	for _, change := range planned.Changes {
+		if change.Action != engine.Update || len(change.Fields) != 1 || !change.Fields.Has(cloud.Adoption(true).Path) {
+			warnings = append(warnings, "adopting would also "+change.String()+"; see why with davit plan --adopt")
+		}
+	}
+	return imported, warnings, nil
 }
 
 func summary(changes []*engine.Change) string {

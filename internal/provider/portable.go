@@ -37,6 +37,33 @@ func NewImported(provider, region, name string) *Imported {
 	return &Imported{Cluster: cluster}
 }
 
+// TheOne picks the cluster to import from those of its name. where says where one is, and whether that is asked for.
+func TheOne[T any](name, account string, namesakes []*T, where func(*T) (place string, asked bool)) (*T, error) {
+	var found []*T
+	var places []string
+	for _, live := range namesakes {
+		place, asked := where(live)
+		if places = append(places, place); asked {
+			found = append(found, live)
+		}
+	}
+	switch {
+	case len(found) == 1:
+		return found[0], nil
+	case len(places) == 0:
+		return nil, fmt.Errorf("%s has no cluster named %s; check the name and the credentials", account, name)
+	}
+	return nil, fmt.Errorf("%s has a cluster named %s in %s; say which, with --region or by that name", account, name, strings.Join(places, " and in "))
+}
+
+// Runs records a version that the control plane or a pool has. The file gets the lowest minor, since it upgrades all below that.
+func (i *Imported) Runs(version string) {
+	live, err := v1alpha1.ParseKubeVersion(version)
+	if floor, unset := v1alpha1.ParseKubeVersion(i.Cluster.Spec.Version); err == nil && (unset != nil || live.Minor < floor.Minor) {
+		i.Cluster.Spec.Version = live.MinorString()
+	}
+}
+
 // CheckUnmarked refuses to import a cluster that has a mark. Its file has more than the cloud tells.
 func CheckUnmarked(tags map[string]string) error {
 	if tags[mark.TagID] == "" {

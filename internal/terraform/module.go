@@ -93,6 +93,28 @@ func (m *Module) Resource(of engine.Wanted, kind, name string) *Block {
 	return b
 }
 
+// Each calls write for each wanted resource of a kind that has no form yet.
+func (m *Module) Each(wanted []engine.Wanted, kind string, write func(engine.Wanted)) {
+	for _, w := range wanted {
+		if w.Kind == kind && !m.Has(w.Key) {
+			write(w)
+		}
+	}
+}
+
+// ImportID joins the parts of an id for a resource that is live, and is empty for any other.
+func ImportID(w engine.Wanted, separator string, parts ...string) string {
+	if w.Live == nil {
+		return ""
+	}
+	return strings.Join(parts, separator)
+}
+
+// NoteAdopted warns of what a cluster has from before it was Davit's.
+func (m *Module) NoteAdopted() {
+	m.Note("the cluster was adopted, and may have settings that Davit neither manages nor exports; add those that the first plan would change")
+}
+
 // Within says that a resource of the graph is part of another one's block, or with nil that it needs none.
 func (m *Module) Within(key engine.Key, b *Block) {
 	if m.parts[key] = nil; b != nil {
@@ -106,13 +128,16 @@ func (m *Module) Has(key engine.Key) bool {
 	return has
 }
 
-// Data adds a data source.
+// Data returns the data source of that name, and adds it the first time.
 func (m *Module) Data(kind, name string) *Block { return m.reader("data", kind, name) }
 
 // Ephemeral adds a value that reaches neither a plan nor the state.
 func (m *Module) Ephemeral(kind, name string) *Block { return m.reader("ephemeral", kind, name) }
 
 func (m *Module) reader(mode, kind, name string) *Block {
+	if b := m.addresses[mode+"."+kind+"."+label(name)]; b != nil {
+		return b
+	}
 	b := m.named(mode+` "`+kind+`"`, mode+"."+kind+".", name)
 	m.blocks = append(m.blocks, b)
 	return b
@@ -190,10 +215,10 @@ func (m *Module) Connect(provider string) {
 	}
 }
 
-// Outputs adds the outputs, under the names that status gives them. Those that a provider calls sensitive are so too.
-func (m *Module) Outputs(out v1alpha1.Outputs, sensitive ...string) {
+// Outputs adds the outputs, under the names that status gives them.
+func (m *Module) Outputs(out v1alpha1.Outputs) {
 	add := func(name, description string, present bool) *Block {
-		b := m.newBlock(`output "`+name+`"`).Text("description", description).Flag("sensitive", slices.Contains(sensitive, name))
+		b := m.newBlock(`output "`+name+`"`).Text("description", description)
 		if present {
 			m.outputs = append(m.outputs, b)
 		}

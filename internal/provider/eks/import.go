@@ -16,7 +16,6 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
-	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/provider"
 )
 
@@ -91,7 +90,7 @@ func managers(imported *provider.Imported, tags map[string]string) {
 func (c *cluster) importControlPlane(imported *provider.Imported) {
 	live, spec := c.live, &imported.Cluster.Spec
 	vpc := live.ResourcesVpcConfig
-	spec.Version = sdk.ToString(live.Version)
+	imported.Runs(sdk.ToString(live.Version))
 	spec.Network.Existing = &v1alpha1.ExistingNetwork{ID: sdk.ToString(vpc.VpcId), Subnets: sortedSet(vpc.SubnetIds)}
 	managers(imported, live.Tags)
 
@@ -151,9 +150,8 @@ func (c *cluster) importGroup(imported *provider.Imported, live *types.Nodegroup
 	}
 	spec.NodePools = append(spec.NodePools, pool)
 
-	if cloud.Minor(sdk.ToString(live.Version)) < cloud.Minor(spec.Version) && live.AmiType != types.AMITypesCustom {
-		// The version is a floor, and one above a group's would upgrade it.
-		spec.Version = sdk.ToString(live.Version)
+	if live.AmiType != types.AMITypesCustom {
+		imported.Runs(sdk.ToString(live.Version))
 	}
 	if template := live.LaunchTemplate; template != nil {
 		imported.Leave(true, "launch template %s of pool %s", sdk.ToString(template.Id), name)

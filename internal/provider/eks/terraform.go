@@ -2,7 +2,6 @@ package eks
 
 import (
 	"context"
-	"slices"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
@@ -45,27 +44,21 @@ func (c *cluster) terraform(to provider.Export) v1alpha1.Outputs {
 	wanted := c.Graph.Wanted()
 	c.Configure(to)
 	cidr := c.network.Export(to.Module, wanted)
-	each := func(write func(engine.Wanted), kinds ...string) {
-		for _, w := range wanted {
-			if slices.Contains(kinds, w.Kind) && !to.Has(w.Key) {
-				write(w)
-			}
-		}
-	}
-	each(func(w engine.Wanted) {
+	// The trust of a service account's role may name the cluster's issuer, so those roles come after it.
+	to.Each(wanted, aws.KindRole, func(w engine.Wanted) {
 		if !isServiceAccount(w.Name) {
 			c.ExportRole(to.Module, w)
 		}
-	}, aws.KindRole)
-	each(func(w engine.Wanted) { f.controlPlane(w, wanted) }, engine.KindControlPlane)
-	each(f.pool, engine.KindNodePool)
-	each(f.issuer, issuerKey.Kind)
-	each(func(w engine.Wanted) { c.ExportRole(to.Module, w) }, aws.KindRole)
-	each(f.association, kindAssociation)
-	each(f.addon, provider.KindAddon)
-	each(f.grant, grantKey("").Kind)
-	each(f.userOIDC, userOIDCKey.Kind)
-	each(f.kubeProxy, kubeProxyKey.Kind)
+	})
+	to.Each(wanted, engine.KindControlPlane, func(w engine.Wanted) { f.controlPlane(w, wanted) })
+	to.Each(wanted, engine.KindNodePool, f.pool)
+	to.Each(wanted, issuerKey.Kind, f.issuer)
+	to.Each(wanted, aws.KindRole, func(w engine.Wanted) { c.ExportRole(to.Module, w) })
+	to.Each(wanted, kindAssociation, f.association)
+	to.Each(wanted, provider.KindAddon, f.addon)
+	to.Each(wanted, grantKey("").Kind, f.grant)
+	to.Each(wanted, userOIDCKey.Kind, f.userOIDC)
+	to.Each(wanted, kubeProxyKey.Kind, f.kubeProxy)
 
 	out := c.Outputs()
 	out.CIDR, out.OIDCIssuer = cidr, f.plane.Ref("identity[0].oidc[0].issuer")
@@ -95,6 +88,7 @@ func (f *form) controlPlane(w engine.Wanted, wanted []engine.Wanted) {
 	role := f.Graph.ID(aws.RoleKey(purposeCluster))
 	if role == "" {
 		role = sdk.ToString(f.was.RoleArn)
+		f.NoteAdopted()
 	}
 	b := f.Resource(w, "aws_eks_cluster", "main").Import(w.ID).Protect(want.protected).Text("name", f.name).Text("version", want.version).
 		Text("role_arn", role).List("enabled_cluster_log_types", sortedSet(want.logs)).Flag("deletion_protection", sdk.ToBool(f.was.DeletionProtection))
@@ -140,5 +134,5 @@ func (f *form) controlPlane(w engine.Wanted, wanted []engine.Wanted) {
 
 // child starts the block of what hangs on the control plane. id is the rest of its import id.
 func (f *form) child(w engine.Wanted, kind, name, separator string, id ...string) *terraform.Block {
-	return f.Resource(w, kind, name).Import(aws.ImportID(w, separator, append([]string{f.name}, id...)...)).Text("cluster_name", f.plane.Ref("name"))
+	return f.Resource(w, kind, name).Import(terraform.ImportID(w, separator, append([]string{f.name}, id...)...)).Text("cluster_name", f.plane.Ref("name"))
 }

@@ -209,7 +209,7 @@ func (c *cluster) addNetwork(ctx context.Context) error {
 
 // addBlock adds the network's claim on its range, if it has or wants one.
 func (c *cluster) addBlock(ctx context.Context, pool *v1alpha1.NetworkPool, inUse string) error {
-	if pool == nil || c.request.Goal == provider.Read {
+	if pool == nil || c.sketch != nil || c.request.Goal == provider.Read {
 		return nil
 	}
 	home, err := c.request.Home(ctx, pool.Spec.Home)
@@ -225,7 +225,7 @@ func (c *cluster) addBlock(ctx context.Context, pool *v1alpha1.NetworkPool, inUs
 
 // checkBorrowed makes sure, before any write, that an existing subnet can hold a new cluster.
 func (c *cluster) checkBorrowed(ctx context.Context) error {
-	if c.live != nil {
+	if c.live != nil || c.sketch != nil {
 		return nil
 	}
 	parts := strings.Split(c.subnetPath(), "/")

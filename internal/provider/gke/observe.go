@@ -16,6 +16,7 @@ import (
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/mark"
 	"davit.dev/davit/internal/provider"
+	"davit.dev/davit/internal/terraform"
 )
 
 // design is a cluster as its file has it. It needs no connection.
@@ -55,6 +56,8 @@ type cluster struct {
 	*session
 	request provider.Request
 	wanted  bool
+	// sketch is set for an export that makes no call.
+	sketch *terraform.Module
 	// adopting is set while the live cluster has no mark yet.
 	adopting bool
 	// sharesNetwork says that another cluster runs in this one's own network, and sweeping that the sweep needs a token.
@@ -195,7 +198,7 @@ func (c *cluster) refresh(ctx context.Context) (*container.Cluster, error) {
 
 // build adds every resource to the graph. One that is referred to comes before those that refer to it.
 func (c *cluster) build(ctx context.Context) (*provider.Observation, error) {
-	observation := &provider.Observation{Graph: c.Graph, Lease: leaseOf(c.lease), Access: c}
+	observation := &provider.Observation{Graph: c.Graph, Lease: leaseOf(c.lease), Access: c, Terraform: c.terraform}
 	if c.location = cmp.Or(c.spec.GKE.Zone, c.region); c.live != nil {
 		c.location, c.zones = c.live.Location, c.live.Locations
 		if c.wanted && c.live.Status == statusStopping {

@@ -18,7 +18,7 @@ import (
 
 const providerName = "gke"
 
-type gkeProvider struct{ provider.Unportable }
+type gkeProvider struct{}
 
 // New returns the provider.
 func New() provider.Provider { return gkeProvider{} }

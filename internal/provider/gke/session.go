@@ -40,6 +40,14 @@ type session struct {
 
 // Connect prepares the clients. It makes no call.
 func (gkeProvider) Connect(ctx context.Context, scope provider.Scope) (provider.Session, error) {
+	s, err := connect(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func connect(ctx context.Context, scope provider.Scope) (*session, error) {
 	signIn, err := newSignIn(scope)
 	if err != nil {
 		return nil, err

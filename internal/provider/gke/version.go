@@ -52,6 +52,9 @@ var channelsByChoice = []v1alpha1.ReleaseChannel{v1alpha1.ChannelRegular, v1alph
 // chooseVersions returns the release of a new cluster, or each release on the way of an upgrade.
 // It settles the channel of a new cluster that names none.
 func (c *cluster) chooseVersions(ctx context.Context, was controlPlane, want *controlPlane) ([]string, error) {
+	if c.sketch != nil {
+		return nil, nil
+	}
 	c.NoteVersion(c.spec.Version, was.version)
 	if want.version == was.version {
 		want.channel = cmp.Or(want.channel, v1alpha1.ChannelRegular)

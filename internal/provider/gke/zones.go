@@ -52,6 +52,10 @@ func givenZones(spec *v1alpha1.ClusterSpec) []string {
 // chooseZones gives a new cluster the first zones that have the machines of its pools, and refuses
 // a new machine that a pool's zones lack. A live cluster keeps its zones.
 func (c *cluster) chooseZones(ctx context.Context) error {
+	if c.sketch != nil {
+		c.sketchZones()
+		return nil
+	}
 	if c.live == nil {
 		c.zones = givenZones(&c.spec)
 	}
