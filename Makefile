@@ -44,7 +44,7 @@ bench: build tools
 	go build -o $(BIN)/ ./bench
 	scripts/offline $(BIN)/bench -davit $(BIN)/davit -run '$(RUN)'
 
-# The tests of make test, and those that take too long for it: every kill, 20 fault seeds, each EKS feature.
+# The tests of make test, and those that take too long for it: every kill, 20 fault seeds, the longer EKS scenarios.
 .PHONY: test-slow
 test-slow: tools
 	$(GOTEST) -tags slow -p 2 -timeout 4h ./...

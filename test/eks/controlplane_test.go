@@ -22,6 +22,7 @@ func (a *Account) logs() (on []string) {
 }
 
 func TestSeveralChangesToTheControlPlaneGoOneAtATime(t *testing.T) {
+	slow(t)
 	const key = "arn:aws:kms:" + region + ":" + sim.AWSAccount + ":key/1234abcd-12ab-34cd-56ef-1234567890a"
 	a := cluster(t, "eks: {logs: [audit]}")
 	a.is(a.logs(), "[audit]")

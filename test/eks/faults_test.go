@@ -30,6 +30,7 @@ const everything = `eks: {oidcProvider: true, addons: [{name: coredns}], service
 	access: {oidc: {issuerURL: 'https://login.example.com', clientID: kube}}`
 
 func TestLostRepliesMakeNoDuplicates(t *testing.T) {
+	slow(t)
 	want := cluster(t, everything).Census()
 	a := account(t, everything)
 	failFirst(sim.LostReply, func(call sim.Call) bool { return call.Write })
@@ -51,6 +52,7 @@ func TestLostRepliesMakeNoDuplicates(t *testing.T) {
 }
 
 func TestThrottlingAndPagesOfOneChangeNothing(t *testing.T) {
+	slow(t)
 	a := account(t, everything+", nodePools: [{name: a, count: 0}, {name: b, count: 0}]")
 	Simulator.SetOptions(sim.Options{PageSize: 1})
 	failFirst(sim.Throttled, func(sim.Call) bool { return true })
@@ -83,6 +85,7 @@ func TestARoleThatCannotBeAssumedYetIsWaitedFor(t *testing.T) {
 }
 
 func TestDriftIsShownAndRepaired(t *testing.T) {
+	slow(t)
 	a := cluster(t, everything)
 	outputs := a.status().Outputs
 	subnet := outputs.Subnets[0]
@@ -101,6 +104,7 @@ func TestDriftIsShownAndRepaired(t *testing.T) {
 }
 
 func TestDestroyFinishesWhatSomeoneBeganByHand(t *testing.T) {
+	slow(t)
 	a := account(t, "eks: {oidcProvider: true}")
 	Call(a, a.IAM.CreateInstanceProfile, &iam.CreateInstanceProfileInput{InstanceProfileName: new("theirs")})
 	start := a.Inventory()

@@ -50,6 +50,7 @@ func (a *Account) eventually(what string, holds func() bool) {
 }
 
 func TestWorkloads(t *testing.T) {
+	slow(t)
 	a := cluster(t, "nodePools: [{name: general, count: 2}]")
 	t.Run("ProxyURLCarriesDavitAndKubectl", func(t *testing.T) {
 		a := a.in(t)

@@ -57,6 +57,7 @@ func TestNATGatewaysAndTheRangeForPods(t *testing.T) {
 }
 
 func TestBorrowedNetworkIsNeverChangedOrDeleted(t *testing.T) {
+	slow(t)
 	a := account(t, "")
 	vpc, subnets := a.network("prod")
 	for _, tag := range [][2]string{{"kubernetes.io/cluster/prod", "shared"}, {"kubernetes.io/cluster/prod-2", "owned"}} {

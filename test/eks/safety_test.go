@@ -73,6 +73,7 @@ func TestManagementPolicies(t *testing.T) {
 }
 
 func TestDestroySweepsLeftoversAndKeepsVolumesOfAnUnreachableCluster(t *testing.T) {
+	slow(t)
 	a := account(t, "")
 	volume := Call(a, a.EC2.CreateVolume, &ec2.CreateVolumeInput{
 		AvailabilityZone: new(region + "a"), Size: new(int32(1)), TagSpecifications: Tagged("volume", "kubernetes.io/cluster/prod", "owned"),
