@@ -19,9 +19,14 @@ func must[T any](value T, err error) T {
 }
 
 func TestTerraformCreatesReplansAndDestroysACluster(t *testing.T) {
+	cycle(t, "testdata", nil, "eks:cluster", "eks:nodegroup", "eks:addon", "eks:access-entry", "eks:pod-identity-association", "ec2:natgateway", "ec2:instance")
+}
+
+// cycle applies a configuration with further settings, expects the kinds of resource, and then plans and destroys it.
+func cycle(t *testing.T, source string, env []string, kinds ...string) {
 	program := must(filepath.EvalSymlinks(must(core.FindTool("tofu"))))
 	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("testdata")); err != nil {
+	if err := os.CopyFS(dir, os.DirFS(source)); err != nil {
 		t.Fatal(err)
 	}
 	simulator := must(sim.Start(t.Context(), sim.Options{}))
@@ -33,7 +38,7 @@ func TestTerraformCreatesReplansAndDestroysACluster(t *testing.T) {
 	tofu := func(args ...string) {
 		t.Helper()
 		command := exec.CommandContext(t.Context(), program, append(args, "-no-color", "-input=false")...)
-		command.Dir, command.Env = dir, append(simulator.Environ(os.Environ()), "TF_CLI_CONFIG_FILE="+os.DevNull)
+		command.Dir, command.Env = dir, slices.Concat(simulator.Environ(os.Environ()), env, []string{"TF_CLI_CONFIG_FILE=" + os.DevNull})
 		if output, err := command.CombinedOutput(); err != nil {
 			t.Fatalf("tofu %s: %v\n%s", args[0], err, output)
 		}
@@ -42,7 +47,7 @@ func TestTerraformCreatesReplansAndDestroysACluster(t *testing.T) {
 	tofu("init", "-plugin-dir="+filepath.Join(filepath.Dir(program), "..", "plugins"))
 	tofu("apply", "-auto-approve")
 	made := must(simulator.Inventory())
-	for _, kind := range []string{"eks:cluster", "eks:nodegroup", "eks:addon", "eks:access-entry", "eks:pod-identity-association", "ec2:natgateway", "ec2:instance"} {
+	for _, kind := range kinds {
 		if !slices.ContainsFunc(made, func(r sim.Resource) bool { return r.Kind == kind }) {
 			t.Errorf("no %s among %v", kind, made)
 		}
