@@ -8,6 +8,7 @@ import (
 	"davit.dev/davit/internal/dialect/multy"
 	"davit.dev/davit/internal/dialect/platformref"
 	"davit.dev/davit/internal/provider"
+	"davit.dev/davit/internal/provider/aks"
 	"davit.dev/davit/internal/provider/eks"
 	"davit.dev/davit/internal/provider/gke"
 	"davit.dev/davit/internal/provider/local"
@@ -15,7 +16,7 @@ import (
 
 // providers is the one place where a provider is registered.
 func providers() []provider.Provider {
-	return []provider.Provider{local.New(), eks.New(), gke.New()}
+	return []provider.Provider{local.New(), eks.New(), aks.New(), gke.New()}
 }
 
 // dialects is the one place where an outside format is registered.

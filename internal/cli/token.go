@@ -10,6 +10,7 @@ import (
 	clientauth "k8s.io/client-go/pkg/apis/clientauthentication/v1"
 
 	"davit.dev/davit/internal/provider"
+	"davit.dev/davit/internal/provider/aks"
 	"davit.dev/davit/internal/provider/eks"
 	"davit.dev/davit/internal/provider/gke"
 	"davit.dev/davit/internal/ui"
@@ -32,6 +33,7 @@ NAME is the cluster's name in the cloud, which status shows as clusterName.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		mint := map[string]func(context.Context, provider.Scope, string) (string, time.Time, error){
 			"eks": eks.Token,
+			"aks": aks.Token,
 			"gke": gke.Token,
 		}[args[0]]
 		if mint == nil {

@@ -17,6 +17,7 @@ import (
 	"davit.dev/davit/test/sim/aws"
 	"davit.dev/davit/test/sim/aws/eks"
 	"davit.dev/davit/test/sim/aws/wire"
+	"davit.dev/davit/test/sim/azure"
 	"davit.dev/davit/test/sim/charts"
 	"davit.dev/davit/test/sim/core"
 	"davit.dev/davit/test/sim/google"
@@ -57,6 +58,7 @@ type Simulator struct {
 	server *http.Server
 	env    []string
 	aws    *aws.Cloud
+	azure  *azure.Cloud
 	google *google.Cloud
 }
 
@@ -67,9 +69,13 @@ func Start(ctx context.Context, options Options) (*Simulator, error) {
 		return nil, err
 	}
 	s := &Simulator{Control: core.NewControl(options), url: "http://" + listener.Addr().String(), mux: http.NewServeMux()}
-	if s.aws, err = aws.Start(ctx, s.Control); err != nil {
+	if s.azure, err = azure.Start(s.Control); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
+	if s.aws, err = aws.Start(ctx, s.Control); err != nil {
+		return nil, errors.Join(err, listener.Close(), s.azure.Close())
+	}
+	s.env = s.azure.Env()
 	s.Mount("GET /calls", http.HandlerFunc(s.serveCalls), "DAVIT_SIM_URL="+s.url)
 	repository := charts.New()
 	s.Mount(charts.RepositoryPath, repository)
@@ -103,7 +109,9 @@ func (s *Simulator) Env() []string { return slices.Clone(s.env) }
 // Environ returns a whole environment for a client: base without the settings that could lead to
 // a real cloud, and then Env.
 func (s *Simulator) Environ(base []string) []string {
-	kept := slices.DeleteFunc(slices.Clone(base), func(entry string) bool { return strings.HasPrefix(entry, "AWS_") || google.IsSetting(entry) })
+	kept := slices.DeleteFunc(slices.Clone(base), func(entry string) bool {
+		return strings.HasPrefix(entry, "AWS_") || azure.IsSetting(entry) || google.IsSetting(entry)
+	})
 	return append(kept, s.env...)
 }
 
@@ -120,9 +128,13 @@ func (s *Simulator) EKS() *eks.Service { return s.aws.EKS() }
 // Google gives the calls and changes on Google Cloud that no client makes.
 func (s *Simulator) Google() *google.Cloud { return s.google }
 
+// Azure gives the calls and changes on Azure that no client makes.
+func (s *Simulator) Azure() *azure.Cloud { return s.azure }
+
 // Inventory returns everything that clients have made and not removed, sorted.
 func (s *Simulator) Inventory() ([]Resource, error) {
 	found, err := s.aws.Inventory()
+	found = append(found, s.azure.Inventory()...)
 	found = append(found, s.google.Inventory()...)
 	slices.SortFunc(found, func(a, b Resource) int { return strings.Compare(a.String(), b.String()) })
 	return found, err
@@ -134,6 +146,7 @@ func (s *Simulator) Reset() error {
 	s.AfterWrite(nil)
 	s.Intercept(nil)
 	s.google.Reset()
+	s.azure.Reset()
 	err := s.aws.Reset()
 	s.SetOptions(s.Options())
 	s.ResetCalls()
@@ -142,7 +155,7 @@ func (s *Simulator) Reset() error {
 
 // Close stops serving, and returns once every process of the simulator has ended.
 func (s *Simulator) Close() error {
-	err := s.server.Close()
+	err := errors.Join(s.server.Close(), s.azure.Close())
 	s.aws.Close()
 	s.google.Reset()
 	return err
