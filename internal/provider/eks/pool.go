@@ -18,6 +18,8 @@ import (
 
 const (
 	tagSize = v1alpha1.MarkPrefix + "size"
+	// tagSubnets says that a group's subnets were named, and not chosen by zone.
+	tagSubnets = v1alpha1.MarkPrefix + "names-subnets"
 	// tagDraining says that Davit may have cordoned a group's nodes.
 	tagDraining     = v1alpha1.MarkPrefix + "draining"
 	defaultDiskGB   = 50
@@ -37,6 +39,9 @@ type pool struct {
 	image         v1alpha1.Image
 	groups        []string
 	boot          boot
+	// role and subnets are empty for the cluster's own.
+	role    string
+	subnets []string
 	// flaw is why a live group cannot stay, such as a template that no longer encrypts its disks.
 	flaw string
 	// cordoned is set on a live group whose drain was cut short.
@@ -101,6 +106,8 @@ func (p pool) machineFields() []engine.Field {
 		engine.Text("image.id", p.image.ID, engine.Replacing),
 		engine.Positive("maxPods", p.boot.maxPods, engine.Replacing),
 		engine.Set("eks.securityGroups", p.groups, engine.Replacing),
+		engine.Text("eks.nodeRole", p.role, engine.Replacing),
+		engine.Set("eks.subnets", p.subnets, engine.Replacing),
 	}
 }
 
@@ -192,7 +199,7 @@ func (c *cluster) wantPool(spec v1alpha1.NodePool, groups []liveGroup) pool {
 	want := pool{
 		owned: true, size: was.size, instanceTypes: was.instanceTypes, spot: spec.Spot, zones: was.zones,
 		diskGB: cmp.Or(sdk.ToInt32(spec.DiskGB), was.diskGB, defaultDiskGB), diskType: cmp.Or(spec.DiskType, was.diskType, defaultDiskType),
-		image: spec.Image, groups: spec.EKS.SecurityGroups, boot: bootOf(&c.spec, spec),
+		image: spec.Image, groups: spec.EKS.SecurityGroups, role: spec.EKS.NodeRole, subnets: spec.EKS.Subnets, boot: bootOf(&c.spec, spec),
 		autoscale: spec.Autoscale, labels: spec.Labels, taints: spec.Taints, maxUnavailable: spec.Unavailable(), tags: c.WantTags(spec.Tags),
 	}
 	switch {
@@ -202,8 +209,13 @@ func (c *cluster) wantPool(spec v1alpha1.NodePool, groups []liveGroup) pool {
 		// A pool of the same size keeps its machine, even if a later table has another.
 		want.size, want.instanceTypes = spec.Size, []string{aws.InstanceType(spec.Size)}
 	}
-	if len(spec.Zones) > 0 {
+	switch {
+	case len(want.subnets) > 0:
+		want.zones = nil
+	case len(spec.Zones) > 0:
 		want.zones = spec.Zones
+	case len(was.subnets) > 0:
+		want.zones = c.network.Zones
 	}
 	for _, zone := range spec.Zones {
 		if !slices.Contains(c.network.Zones, zone) {

@@ -1,6 +1,7 @@
 package eks
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -102,11 +103,14 @@ func cloudTaints(taints []v1alpha1.Taint) []types.Taint {
 // groupInput is a new node group, without its launch template.
 func (c *cluster) groupInput(spec v1alpha1.NodePool, want pool, name string, count int32) *eks.CreateNodegroupInput {
 	input := &eks.CreateNodegroupInput{
-		ClusterName: &c.name, NodegroupName: &name, NodeRole: new(c.Graph.ID(aws.RoleKey(purposeNodes))),
+		ClusterName: &c.name, NodegroupName: &name, NodeRole: new(cmp.Or(want.role, c.Graph.ID(aws.RoleKey(purposeNodes)))),
 		Subnets: c.network.Subnets(aws.Private, want.zones), InstanceTypes: want.instanceTypes, CapacityType: types.CapacityTypesOnDemand,
 		ScalingConfig: scaling(spec, count), UpdateConfig: &types.NodegroupUpdateConfig{MaxUnavailable: &want.maxUnavailable},
 		Labels: cloud.Merge(want.labels, map[string]string{v1alpha1.PoolLabel: spec.Name}), Taints: cloudTaints(want.taints),
 		ReleaseVersion: cloud.Optional(want.image.Release), Tags: c.Mark(poolKey(spec.Name), want.tags),
+	}
+	if len(want.subnets) > 0 {
+		input.Subnets, input.Tags[tagSubnets] = want.subnets, "true"
 	}
 	if want.size != "" {
 		input.Tags[tagSize] = want.size

@@ -114,6 +114,9 @@ func (c *cluster) readPool(group liveGroup) pool {
 		labels: maps.Clone(group.Labels), version: sdk.ToString(group.Version), maxUnavailable: maxUnavailable(group.Nodegroup),
 	}
 	delete(p.labels, v1alpha1.PoolLabel)
+	if group.Tags[tagSubnets] != "" {
+		p.subnets = group.Subnets
+	}
 	if group.Status == types.NodegroupStatusCreateFailed {
 		p.flaw = "creation failed" + groupIssues(group.Nodegroup)
 	}
@@ -156,6 +159,13 @@ func (c *cluster) livePool(group liveGroup, spec v1alpha1.NodePool, want pool) p
 	p := c.readPool(group)
 	if slices.Equal(slices.Sorted(slices.Values(p.instanceTypes)), slices.Sorted(slices.Values(want.instanceTypes))) {
 		p.size = want.size
+	}
+	// An adopted group keeps a role that the file does not mention.
+	if want.role != "" || group.ownTemplate != "" && !c.isOwnRole(purposeNodes, group.NodeRole) {
+		p.role = sdk.ToString(group.NodeRole)
+	}
+	if len(want.subnets) > 0 {
+		p.subnets, p.zones = group.Subnets, nil
 	}
 	if spec.Image.Release == "" {
 		p.image.Release = ""

@@ -24,6 +24,13 @@ func (p *checks) pool(at v1alpha1.Path, pool v1alpha1.NodePool) {
 	p.ids(at.Field("eks.securityGroups"), pool.EKS.SecurityGroups, "sg")
 	p.Machine(at, pool)
 	p.image(at, pool)
+	p.ids(at.Field("eks.subnets"), pool.EKS.Subnets, "subnet")
+	if len(pool.EKS.Subnets) > 0 && len(pool.Zones) > 0 {
+		p.Add(at.Field("eks.subnets"), "cannot be combined with zones, which the subnets settle; keep one of them")
+	}
+	if role := pool.EKS.NodeRole; role != "" && (!strings.HasPrefix(role, "arn:") || !strings.Contains(role, ":role/")) {
+		p.Add(at.Field("eks.nodeRole"), "%q is not the ARN of a role; write it as arn:aws:iam::111122223333:role/NAME", role)
+	}
 	for _, key := range slices.Sorted(maps.Keys(pool.Labels)) {
 		at := at.Field("labels").Key(key)
 		switch {
