@@ -97,6 +97,8 @@ func (c *chart) export(m *terraform.Module, w engine.Wanted) {
 		return leaf
 	}))
 	if len(secrets) > 0 {
-		b.Tree("set_sensitive", secrets)
+		if b.Tree("set_sensitive", secrets); installed {
+			m.Note("the helm provider prints the live values of an imported release in its first plan, those from secrets too; keep that plan out of logs")
+		}
 	}
 }

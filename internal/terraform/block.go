@@ -40,6 +40,7 @@ type Block struct {
 	importID  string
 	ignored   []string
 	protected bool
+	deferred  []string
 	needs     []engine.Key
 	// expressions are the references in it, from which its implied dependencies are read.
 	expressions []string
@@ -57,6 +58,12 @@ func (b *Block) Import(id string) *Block {
 // Ignore leaves attributes to whoever changes them, such as an autoscaler.
 func (b *Block) Ignore(attributes ...string) *Block {
 	b.ignored = append(b.ignored, attributes...)
+	return b
+}
+
+// Defer ignores attributes that a provider does not import, for as long as the files of the import are there.
+func (b *Block) Defer(attributes ...string) *Block {
+	b.deferred = append(b.deferred, attributes...)
 	return b
 }
 

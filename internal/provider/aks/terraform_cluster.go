@@ -97,7 +97,7 @@ func (f *form) defaultPool(cluster *terraform.Block, body *managedCluster) {
 	i := slices.IndexFunc(poolsOf(body), func(p *poolProfile) bool { return val(p.Mode) == acs.AgentPoolModeSystem })
 	profile := poolsOf(body)[max(i, 0)]
 	b, taints := cluster.Block("default_node_pool"), values(profile.NodeTaints)
-	b.Flag("only_critical_addons_enabled", slices.Contains(taints, criticalTaint))
+	b.Text("name", val(profile.Name)).Flag("only_critical_addons_enabled", slices.Contains(taints, criticalTaint))
 	if f.poolSettings(b, profile); val(profile.EnableAutoScaling) {
 		cluster.Ignore("default_node_pool[0].node_count")
 	}
@@ -121,7 +121,7 @@ func (f *form) nodePool(w engine.Wanted) {
 		}
 	}
 	b := f.Resource(w, "azurerm_kubernetes_cluster_node_pool", w.Name).Import(terraform.ImportID(w, "", f.poolRef(w.ID).id)).
-		Text("kubernetes_cluster_id", f.plane.Ref("id")).Text("mode", string(val(profile.Mode))).List("node_taints", values(profile.NodeTaints))
+		Text("name", val(profile.Name)).Text("kubernetes_cluster_id", f.plane.Ref("id")).Text("mode", string(val(profile.Mode))).List("node_taints", values(profile.NodeTaints))
 	if val(profile.ScaleSetPriority) == acs.ScaleSetPrioritySpot {
 		price, _ := json.Marshal(val(profile.SpotMaxPrice)) // A number always encodes.
 		b.Text("priority", "Spot").Text("eviction_policy", string(val(profile.ScaleSetEvictionPolicy))).Text("spot_max_price", terraform.Ref(string(price)))
@@ -136,7 +136,7 @@ func (f *form) nodePool(w engine.Wanted) {
 
 func (f *form) poolSettings(b *terraform.Block, p *poolProfile) {
 	subnet := f.id(val(p.VnetSubnetID))
-	b.Text("name", val(p.Name)).Text("vm_size", val(p.VMSize)).Text("vnet_subnet_id", subnet).Int("node_count", int64(val(p.Count)))
+	b.Text("vm_size", val(p.VMSize)).Text("vnet_subnet_id", subnet).Int("node_count", int64(val(p.Count)))
 	if subnet != "" && !slices.Contains(f.out.Subnets, subnet) {
 		network, _, _ := strings.Cut(subnet, "/subnets/")
 		f.out.Subnets, f.out.Network = append(f.out.Subnets, subnet), cmp.Or(f.out.Network, network)

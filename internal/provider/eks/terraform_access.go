@@ -43,8 +43,7 @@ func (f *form) addon(w engine.Wanted) {
 		Text("resolve_conflicts_on_create", "OVERWRITE").Text("resolve_conflicts_on_update", string(f.addonConflicts(w.Name)))
 	settings := string(f.subnetRefs(want.settings, true))
 	if i := slices.IndexFunc(f.addons, addonNamed(w.Name)); i >= 0 {
-		// EKS does not keep these two, so Terraform would take them for a change.
-		b.Ignore("resolve_conflicts_on_create", "resolve_conflicts_on_update").Text("service_account_role_arn", sdk.ToString(f.addons[i].ServiceAccountRoleArn))
+		b.Defer("resolve_conflicts_on_create", "resolve_conflicts_on_update").Text("service_account_role_arn", sdk.ToString(f.addons[i].ServiceAccountRoleArn))
 		// Terraform compares the settings as text, and jsonencode escapes these signs.
 		if text := sdk.ToString(f.addons[i].ConfigurationValues); text != string(addonSettings([]byte(text))) || strings.ContainsAny(text, "<>&") {
 			b.Text("configuration_values", text)

@@ -158,20 +158,16 @@ func (f *form) controlPlane(w engine.Wanted) {
 	b := f.Resource(w, "google_container_cluster", "main").Import(w.ID).Text("name", f.name).Text("description", body.Description).Text("location", f.location).
 		List("node_locations", slices.DeleteFunc(slices.Sorted(slices.Values(body.Locations)), func(zone string) bool { return zone == f.location })).
 		Text("network", f.out.Network).Text("subnetwork", f.out.Subnets[0]).Text("datapath_provider", value(body.NetworkConfig).DatapathProvider).
-		Bool("enable_shielded_nodes", want.shielded)
+		Bool("enable_shielded_nodes", want.shielded).Bool("deletion_protection", want.protected).Defer("deletion_protection", "resource_labels")
 	labels := body.ResourceLabels
 	if w.Live == nil {
 		if f.Charts {
 			labels[labelUsesCharts] = "true"
 		}
-		b.Text("min_master_version", want.version).Bool("deletion_protection", want.protected).
+		b.Text("min_master_version", want.version).
 			Comment("GKE makes no cluster without a pool, and each pool is a resource of its own.").
 			Bool("remove_default_node_pool", true).Int("initial_node_count", 1).Ignore("node_config").
 			Block("node_config").Text("service_account", f.poolAccount(f.spec.NodePools[0]))
-	} else {
-		// The provider imports no label, and would plan to add them all.
-		b.Ignore("resource_labels")
-		f.Note("an imported GKE cluster starts with deletion_protection on, and with changes of resource_labels ignored; edit both after the first apply")
 	}
 	if f.live != nil && readStamp(f.live.Description).id != f.ID {
 		f.NoteAdopted()
@@ -258,9 +254,8 @@ func (f *form) pool(w engine.Wanted) {
 	for _, taint := range want.taintsBody() {
 		nodes.Block("taint").Text("key", taint.Key).Always("value", taint.Value).Text("effect", taint.Effect)
 	}
-	if w.Live != nil && len(want.taints) > 0 {
-		b.Ignore("node_config[0].taint")
-		f.Note("the google provider imports no taint, so changes of them are ignored until you edit ignore_changes")
+	if len(want.taints) > 0 {
+		b.Defer("node_config[0].taint")
 	}
 	shield := value(config.ShieldedInstanceConfig)
 	nodes.Block("shielded_instance_config").Bool("enable_secure_boot", shield.EnableSecureBoot).Bool("enable_integrity_monitoring", shield.EnableIntegrityMonitoring)

@@ -99,7 +99,7 @@ func (c *Cloud) endNAT(nat *natGateway, state string) {
 
 func (c *Cloud) presentNAT(item *wire.Node) *wire.Node {
 	nat := c.ec2.nats[item.Get(natGateways.id)]
-	item = item.With(wire.Leaf("state", nat.state))
+	item = item.With(wire.Leaf("state", nat.state), wire.Leaf("availabilityMode", "zonal"))
 	if nat.state == "failed" {
 		item = item.With(wire.Leaf("failureCode", nat.failureCode), wire.Leaf("failureMessage", nat.failureMessage))
 	}
