@@ -4,24 +4,27 @@ import (
 	"github.com/spf13/cobra"
 
 	"davit.dev/davit/internal/dialect"
+	"davit.dev/davit/internal/dialect/giantswarm"
 	"davit.dev/davit/internal/dialect/mk8s"
 	"davit.dev/davit/internal/dialect/multy"
 	"davit.dev/davit/internal/dialect/platformref"
 	"davit.dev/davit/internal/provider"
 	"davit.dev/davit/internal/provider/aks"
+	"davit.dev/davit/internal/provider/ec2"
 	"davit.dev/davit/internal/provider/eks"
 	"davit.dev/davit/internal/provider/gke"
 	"davit.dev/davit/internal/provider/local"
+	"davit.dev/davit/internal/provider/triton"
 )
 
 // providers is the one place where a provider is registered.
 func providers() []provider.Provider {
-	return []provider.Provider{local.New(), eks.New(), aks.New(), gke.New()}
+	return []provider.Provider{local.New(), eks.New(), aks.New(), gke.New(), triton.New(), ec2.New(version())}
 }
 
 // dialects is the one place where an outside format is registered.
 func dialects() []*dialect.Dialect {
-	return []*dialect.Dialect{platformref.Dialect(), multy.Dialect(), mk8s.Dialect()}
+	return []*dialect.Dialect{platformref.Dialect(), multy.Dialect(), mk8s.Dialect(), giantswarm.Dialect()}
 }
 
 // providerCommands are those that providers run themselves, or have kubectl run.

@@ -134,6 +134,7 @@ with no state file and no management cluster.`,
 		a.destroyCommand(),
 		a.statusCommand(),
 		a.kubeconfigCommand(),
+		a.joinCommand(),
 		a.listCommand(),
 		a.unlockCommand(),
 		a.exportCommand(),
@@ -145,5 +146,6 @@ with no state file and no management cluster.`,
 		a.versionCommand(),
 	)
 	root.AddCommand(a.providerCommands()...)
+	root.AddCommand(a.tritonCommands()...)
 	return root
 }

@@ -1,0 +1,155 @@
+package triton
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// The ids of what the datacenter offers.
+const (
+	PrivateNetwork = "11111111-0000-4000-8000-000000000001"
+	PublicNetwork  = "11111111-0000-4000-8000-000000000002"
+	StorageNetwork = "11111111-0000-4000-8000-000000000003"
+	OldUbuntuImage = "22222222-0000-4000-8000-000000000001"
+	UbuntuImage    = "22222222-0000-4000-8000-000000000002"
+	MoiraiImage    = "22222222-0000-4000-8000-000000000003"
+	SmallPackage   = "33333333-0000-4000-8000-000000000001"
+	LargePackage   = "33333333-0000-4000-8000-000000000002"
+	XLargePackage  = "33333333-0000-4000-8000-000000000003"
+)
+
+type network struct {
+	ID       string   `json:"id"`
+	Name     string   `json:"name"`
+	Public   bool     `json:"public"`
+	Fabric   bool     `json:"fabric,omitempty"`
+	Subnet   string   `json:"subnet,omitempty"`
+	Suffixes []string `json:"suffixes"`
+
+	addresses netip.Prefix
+}
+
+func networks(ranges [3]netip.Prefix) []network {
+	suffixes := func(zone string) []string {
+		return []string{"svc." + AccountID + "." + zone, "inst." + AccountID + "." + zone}
+	}
+	return []network{
+		{PrivateNetwork, "My-Fabric-Network", false, true, ranges[0].String(), suffixes(InternalZone), ranges[0]},
+		{PublicNetwork, "external", true, false, "", suffixes(PublicZone), ranges[1]},
+		{StorageNetwork, "storage", false, true, ranges[2].String(), suffixes(InternalZone), ranges[2]},
+	}
+}
+
+// loopbackRanges lets stand-ins listen on their own addresses, apart from those of other simulators on the computer.
+func loopbackRanges() (ranges [3]netip.Prefix) {
+	second, third := byte(1+rand.N(250)), byte(rand.N(16)<<4)
+	for i := range ranges {
+		ranges[i] = netip.PrefixFrom(netip.AddrFrom4([4]byte{127, second, third + byte(i<<2), 0}), 22)
+	}
+	return ranges
+}
+
+type image struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Version   string `json:"version"`
+	OS        string `json:"os"`
+	Type      string `json:"type"`
+	Published string `json:"published_at"`
+}
+
+var images = []image{
+	{OldUbuntuImage, "ubuntu-24.04", "20240612", "linux", "zvol", "2024-06-12T00:00:00Z"},
+	{UbuntuImage, "ubuntu-24.04", "20250407", "linux", "zvol", "2025-04-07T00:00:00Z"},
+	{MoiraiImage, "cloud-load-balancer", "20250601", "smartos", "zone-dataset", "2025-06-01T00:00:00Z"},
+}
+
+type size struct {
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Memory int    `json:"memory"`
+	Disk   int    `json:"disk"`
+	VCPUs  int    `json:"vcpus"`
+}
+
+var packages = []size{
+	{SmallPackage, "g1.small", 2048, 25600, 1},
+	{LargePackage, "g1.large", 8192, 102400, 2},
+	{XLargePackage, "g1.xlarge", 16384, 204800, 4},
+}
+
+func (c *Cloud) routeCatalog(route router) {
+	fixed := func(value any) handler { return func(call) any { return value } }
+	keys := func(r call) any {
+		list := []map[string]string{}
+		for _, key := range c.keys[r.PathValue("user")] {
+			id := ssh.FingerprintLegacyMD5(key)
+			list = append(list, map[string]string{"name": id, "fingerprint": id, "key": string(ssh.MarshalAuthorizedKey(key))})
+		}
+		if len(list) == 0 {
+			return errNotFound
+		}
+		return list
+	}
+	route("GetAccount", "GET", fixed(map[string]any{"id": AccountID, "login": Account, "triton_cns_enabled": true}))
+	route("GetConfig", "GET /config", fixed(map[string]string{"default_network": PrivateNetwork}))
+	route("ListDatacenters", "GET /datacenters", func(call) any {
+		return map[string]string{Datacenter: c.URL(), "eu-west-1": "https://eu-west-1.triton.test"}
+	})
+	route("ListImages", "GET /images", fixed(images))
+	route("ListPackages", "GET /packages", fixed(packages))
+	route("ListNetworks", "GET /networks", fixed(c.networks))
+	route("ListKeys", "GET /keys", keys)
+	route("ListUserKeys", "GET /users/{user}/keys", keys)
+}
+
+type vlan struct {
+	ID          int    `json:"vlan_id"`
+	Name        string `json:"name"`
+	Description string `json:"description"`
+}
+
+const maxVLANText = 64
+
+func (c *Cloud) routeVLANs(route router) {
+	const path = "/fabrics/default/vlans"
+	store := func(r call, v vlan, status int) any {
+		if name := r.text("name"); name != "" {
+			v.Name = name
+		}
+		if v.Description = r.text("description"); v.Name == "" || len(v.Name) > maxVLANText || len(v.Description) > maxVLANText || v.ID > 4095 {
+			return invalid("vlan_id, name or description is not valid")
+		}
+		c.vlans[v.ID] = v
+		return reply{status, v}
+	}
+	existing := func(then func(call, vlan) any) handler {
+		return func(r call) any {
+			id, _ := strconv.Atoi(r.PathValue("id"))
+			if v, ok := c.vlans[id]; ok {
+				return then(r, v)
+			}
+			return errNotFound
+		}
+	}
+	route("ListFabricVLANs", "GET "+path, func(call) any { return slices.AppendSeq([]vlan{}, maps.Values(c.vlans)) })
+	route("CreateFabricVLAN", "POST "+path, func(r call) any {
+		id, _ := strconv.Atoi(r.text("vlan_id"))
+		if _, taken := c.vlans[id]; taken {
+			return duplicate("vlan_id", fmt.Sprintf("VLAN %d is already in use", id))
+		}
+		return store(r, vlan{ID: id}, http.StatusCreated)
+	})
+	route("UpdateFabricVLAN", "PUT "+path+"/{id}", existing(func(r call, v vlan) any { return store(r, v, http.StatusAccepted) }))
+	route("DeleteFabricVLAN", "DELETE "+path+"/{id}", existing(func(_ call, v vlan) any {
+		delete(c.vlans, v.ID)
+		return http.StatusNoContent
+	}))
+}
