@@ -48,3 +48,17 @@ bench: build tools
 .PHONY: test-slow
 test-slow: tools
 	$(GOTEST) -tags slow -p 2 -timeout 4h ./...
+
+# Real kubelets on machines made of namespaces. It needs root; docs/self-managed.md has the details.
+.PHONY: lab-tools test-lab test-lab-short bench-lab
+lab-tools: tools
+	scripts/lab-tools
+
+test-lab: lab-tools
+	$(GOTEST) -tags lab -count 1 -timeout 1h -v ./test/lab
+
+test-lab-short: lab-tools
+	$(GOTEST) -tags lab -count 1 -run '^TestShort' ./test/lab
+
+bench-lab: lab-tools
+	$(GOTEST) -tags lab -run '^$$' -bench . -benchtime 3x -timeout 1h ./test/lab
