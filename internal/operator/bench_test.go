@@ -40,7 +40,7 @@ func BenchmarkHundredClusters(b *testing.B) {
 	cpu := t.cpuSeconds(operator)
 	b.ReportMetric(time.Since(start).Seconds(), "wall-s")
 	b.ReportMetric(cpu, "cpu-s")
-	b.ReportMetric(t.mib(operator, "VmHWM:"), "peak-MiB")
+	b.ReportMetric(t.peakMiB(operator), "peak-MiB")
 	b.ReportMetric(anonymous, "anonymous-MiB")
 	b.ReportMetric(float64(len(world.cloud.Calls())), "cloud-calls")
 	b.ReportMetric(float64(len(t.kubernetesWrites())), "kube-writes")
@@ -74,7 +74,7 @@ func BenchmarkHundredClusters(b *testing.B) {
 	}
 	b.ReportMetric(slices.Max(reads), "edit-to-read-s")
 	b.ReportMetric(slices.Max(firstWrites), "edit-to-write-s")
-	b.ReportMetric(t.mib(operator, "VmHWM:"), "last-peak-MiB")
+	b.ReportMetric(t.peakMiB(operator), "last-peak-MiB")
 	b.ReportMetric(0, "ns/op")
 }
 
@@ -103,6 +103,8 @@ func (t *tenant) cpuSeconds(cmd *exec.Cmd) float64 {
 	t.must(err)
 	return (user + system) / 100
 }
+
+func (t *tenant) peakMiB(cmd *exec.Cmd) float64 { return t.mib(cmd, "VmHWM:") }
 
 func (t *tenant) mib(cmd *exec.Cmd, field string) (kib float64) {
 	_, err := fmt.Sscan(t.proc(cmd, "status", field)[0], &kib)
