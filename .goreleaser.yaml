@@ -6,6 +6,7 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
+    tags: [kustomize_disable_go_plugin_support]
     ldflags: [-s -w]
 archives:
   - formats: [tar.gz]

@@ -7,7 +7,7 @@ COPY api api
 COPY cmd/davit cmd/davit
 COPY deploy deploy
 COPY internal internal
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags='-s -w' -o /davit ./cmd/davit
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -tags kustomize_disable_go_plugin_support -trimpath -ldflags='-s -w' -o /davit ./cmd/davit
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

@@ -1,6 +1,9 @@
 BIN := $(CURDIR)/bin
 TOOLS := $(CURDIR)/.tools/bin
 GOTEST := go test -exec $(CURDIR)/scripts/offline
+# Helm brings in kustomize, whose Go plugins Davit never loads. With them the linker drops no unused code.
+TAGS := kustomize_disable_go_plugin_support
+export GOFLAGS := $(shell go env GOFLAGS) -tags=$(TAGS) -ldflags=-w
 
 .PHONY: build run generate tools test lint
 
@@ -47,7 +50,7 @@ bench: build tools
 # The tests of make test, and those that take too long for it: every kill, 20 fault seeds, the longer EKS scenarios.
 .PHONY: test-slow
 test-slow: tools
-	$(GOTEST) -tags slow -p 2 -timeout 4h ./...
+	$(GOTEST) -tags slow,$(TAGS) -p 2 -timeout 4h ./...
 
 # Real kubelets on machines made of namespaces. It needs root; docs/self-managed.md has the details.
 .PHONY: lab-tools test-lab test-lab-short bench-lab
@@ -55,10 +58,10 @@ lab-tools: tools
 	scripts/lab-tools
 
 test-lab: lab-tools
-	$(GOTEST) -tags lab -count 1 -timeout 1h -v ./test/lab
+	$(GOTEST) -tags lab,$(TAGS) -count 1 -timeout 1h -v ./test/lab
 
 test-lab-short: lab-tools
-	$(GOTEST) -tags lab -count 1 -run '^TestShort' ./test/lab
+	$(GOTEST) -tags lab,$(TAGS) -count 1 -run '^TestShort' ./test/lab
 
 bench-lab: lab-tools
-	$(GOTEST) -tags lab -run '^$$' -bench . -benchtime 3x -timeout 1h ./test/lab
+	$(GOTEST) -tags lab,$(TAGS) -run '^$$' -bench . -benchtime 3x -timeout 1h ./test/lab
