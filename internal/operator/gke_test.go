@@ -18,7 +18,7 @@ func (t *tenant) googleConfig() string {
 }
 
 func (t *tenant) gkeCluster(name string) string {
-	return strings.Replace(t.cluster(name, "providerConfig: google", "nodePools: [{name: general, count: 3}]"), "provider: eks", "provider: gke", 1)
+	return strings.Replace(t.cluster(name, "providerConfig: google", "approval: Never", "nodePools: [{name: general, count: 3}]"), "provider: eks", "provider: gke", 1)
 }
 
 func TestAGKEClusterLivesAndGoesWithItsObject(test *testing.T) {

@@ -97,7 +97,7 @@ func index[T any](items []T, name func(T) string) map[string]T {
 
 // complete refuses a list that lacks a part of the session's region, since absence would prove nothing.
 func (s *session) complete(what string, missing []string) error {
-	if i := slices.IndexFunc(missing, func(place string) bool { return s.region == "" || regionOf(path.Base(place)) == s.region }); i >= 0 {
+	if i := slices.IndexFunc(missing, func(place string) bool { return regionOf(path.Base(place)) == s.region }); i >= 0 {
 		return fmt.Errorf("the list of %s lacks %s, which Google Cloud could not reach; try again later", what, path.Base(missing[i]))
 	}
 	return nil

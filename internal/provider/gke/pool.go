@@ -102,7 +102,7 @@ func machineOf(size string) string {
 }
 
 // From the fourth generation on, machines boot only from Hyperdisk.
-var hyperdiskOnly = regexp.MustCompile(`^[a-z]+[4-9][a-z]*-`)
+var hyperdiskOnly = regexp.MustCompile(`^[a-z][4-9][a-z]*-`)
 
 func defaultDiskType(machine string) string {
 	if hyperdiskOnly.MatchString(machine) {

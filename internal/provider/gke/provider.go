@@ -28,7 +28,7 @@ func (gkeProvider) Name() string { return providerName }
 // List includes clusters of which only a part exists, since those cost money too.
 func (s *session) List(ctx context.Context) ([]provider.Summary, error) {
 	known, err := s.known(ctx, time.Now())
-	return slices.DeleteFunc(known, func(c provider.Summary) bool { return s.region != "" && c.Region != s.region }), err
+	return slices.DeleteFunc(known, func(c provider.Summary) bool { return c.Region != s.region }), err
 }
 
 func (s *session) Neighbours(ctx context.Context, of mark.Identity, since time.Time) ([]mark.Identity, error) {

@@ -37,7 +37,7 @@ func regionOf(location string) string {
 	return ""
 }
 
-var machinePattern = regexp.MustCompile(`^(e2|n1|n2|n2d|n4|c2|c3|c4|c4a|t2a|t2d|g2)-(standard|highcpu|highmem)-(1|2|4|8|16|32|48|64|80|96)$`)
+var machinePattern = regexp.MustCompile(`^(e2|n1|n2|n2d|n4|c2|c2d|c3|c4|c4a|t2a|t2d|g2)-(standard|highcpu|highmem)-(1|2|4|8|16|32|48|64|80|96)$`)
 
 // machine returns zero CPUs for a type that does not exist.
 func machine(name string) (cpu, memoryMiB int) {

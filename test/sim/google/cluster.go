@@ -187,7 +187,7 @@ func (p *project) attach(k *cluster) (refusal *fault) {
 	if refusal = p.claimRange(k, &ranges.ClusterSecondaryRangeName, &ranges.ClusterIpv4CidrBlock, "gke-"+k.Name+"-pods-"+k.Id[:8]); refusal != nil {
 		return refusal
 	}
-	if ranges.ServicesSecondaryRangeName == "" && ranges.ServicesIpv4CidrBlock == "" {
+	if ranges.ServicesSecondaryRangeName == "" && cmp.Or(ranges.ServicesIpv4CidrBlock, "/20") == "/20" {
 		ranges.ServicesIpv4CidrBlock = googleServices
 	} else {
 		refusal = p.claimRange(k, &ranges.ServicesSecondaryRangeName, &ranges.ServicesIpv4CidrBlock, "gke-"+k.Name+"-services-"+k.Id[:8])

@@ -19,7 +19,10 @@ import (
 
 const computeLink = "https://www.googleapis.com/compute/v1/"
 
-var computeName = regexp.MustCompile(`^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)
+var (
+	computeName = regexp.MustCompile(`^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)
+	wordStart   = regexp.MustCompile(`[A-Z]`)
+)
 
 // object is any of Compute's resources. They all follow one protocol, and most have no rule but their references.
 type object struct {
@@ -127,7 +130,9 @@ func (p *project) remove(o *object) {
 func (p *project) admit(o *object) *fault {
 	p.references(o.fields, &o.uses)
 	for _, path := range o.uses {
-		if used := p.find(path); used == nil {
+		if strings.HasPrefix(path, "global/networkProfiles/") {
+			continue // These are Google's own.
+		} else if used := p.find(path); used == nil {
 			return p.missing(path)
 		} else if used.busy && used.kind == "networks" {
 			return p.notReady(path)
@@ -147,13 +152,16 @@ func (c call) operate(o *object, kind string, finish func() *fault) (any, *fault
 		Kind: "compute#operation", Name: name, OperationType: kind, Status: "RUNNING", User: c.caller, InsertTime: now(), StartTime: now(),
 		TargetLink: c.link(o.path()), SelfLink: c.link(scope + "/operations/" + name),
 	}
+	if kind == "patch" && o.kind == "networks" {
+		op.OperationType = "updateNetwork"
+	}
 	op.Region, op.Zone = o.text("region"), o.text("zone")
 	c.operations[scope+"/"+name], o.busy = op, true
 	c.timeline.After(Durations[kind], func() {
 		op.Status, op.Progress, op.EndTime, o.busy = "DONE", 100, now(), false
 		if refusal := finish(); refusal != nil {
 			op.HttpErrorStatusCode = int64(refusal.code)
-			op.Error = &compute.OperationError{Errors: []*compute.OperationErrorErrors{{Code: refusal.name, Message: refusal.message}}}
+			op.Error = &compute.OperationError{Errors: []*compute.OperationErrorErrors{{Code: strings.ToUpper(wordStart.ReplaceAllString(refusal.name, "_$0")), Message: refusal.message}}}
 		}
 	})
 	return op, nil

@@ -26,7 +26,7 @@ var read = map[string]string{
 		config.diskType config.imageType config.serviceAccount config.oauthScopes config.metadata config.labels config.taints config.tags
 		config.resourceLabels config.shieldedInstanceConfig.enableSecureBoot`,
 	"instanceGroupManagers": "targetSize",
-	"operations":            "status operationType error region",
+	"operations":            "status operationType error.errors.0.code region",
 	"networks":              "name description selfLink",
 	"subnetworks":           "name description selfLink network ipCidrRange secondaryIpRanges privateIpGoogleAccess",
 	"routers":               "name description selfLink nats.0.type",
@@ -159,6 +159,10 @@ func TestRecordedRequestsGetTheRecordedAnswers(t *testing.T) {
 			for _, raw := range recording.Exchanges {
 				var x exchange
 				parse(t, []byte(names.fill(placeholders.Replace(string(raw)))), nil, &x)
+				if x.Index == 58 && strings.Contains(file, "router-nat") {
+					// From here on, the recording shows firewall rules that something else put into the network.
+					r.cloud.Door("POST", "compute/v1/projects/"+Project+"/global/firewalls", `{"name": "other", "network": "projects/`+Project+`/global/networks/net"}`)
+				}
 				r.send(x)
 			}
 		})
@@ -225,8 +229,8 @@ func TestRecordedResponsesAreMatched(t *testing.T) {
 	expect("c7n-gke-cluster-delete/delete-locations-us-east1-b-clusters-custodian-cluster-delete-test_1.json", "DELETE", gke+"/one", "", "operationType", "status")
 
 	call("POST", compute+"/global/firewalls", `{"name": "test"}`)
-	expect("c7n-firewall-delete/get-compute-global-firewalls-test_1.json", "GET", compute+"/global/firewalls/test", "", "name")
 	expect("c7n-firewall-delete/delete-compute-global-firewalls-test_1.json", "DELETE", compute+"/global/firewalls/test", "", "operationType", "status")
+	expect("c7n-firewall-delete/get-compute-global-firewalls-test_1.json", "GET", compute+"/global/firewalls/test", "", "error.errors.0.reason")
 	expect("c7n-subnet-set-private-api/post-compute-regions-us-central1-subnetworks-default-setPrivateIpGoogleAccess_1.json",
 		"POST", compute+"/regions/us-central1/subnetworks/default/setPrivateIpGoogleAccess", `{"privateIpGoogleAccess": true}`, "operationType")
 }
