@@ -239,6 +239,11 @@ func (c *cluster) deleteControlPlane() []engine.Task {
 		return string(now.Status), nil
 	}
 	return remove("the control plane", status, func(ctx context.Context) error {
-		return aws.Only(c.api.DeleteCluster(ctx, &eks.DeleteClusterInput{Name: &c.name}))
+		_, err := c.api.DeleteCluster(ctx, &eks.DeleteClusterInput{Name: &c.name})
+		// No wait would end this refusal.
+		if aws.Says(err, "fargate") {
+			return errors.New("the cluster has Fargate profiles, which are not Davit's; delete them and destroy again")
+		}
+		return err
 	})
 }
