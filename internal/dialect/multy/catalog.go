@@ -2,6 +2,7 @@ package multy
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -24,6 +25,10 @@ type region struct{ name, zones string }
 
 // zone returns the cloud's name of a numbered zone.
 func (r region) zone(c cloud, number int) string {
+	// An account has two of this region's three letters. Multy's table fits only some, so EKS is left to count.
+	if r.name == "us-west-1" {
+		return strconv.Itoa(number)
+	}
 	return [...]string{aws: r.name, azure: "", gcp: r.name + "-"}[c] + r.zones[number-1:number]
 }
 

@@ -68,7 +68,8 @@ func TestTheSmallestClusterOnEachCloud(t *testing.T) {
 
 func TestZoneNumbersAreThoseOfMultysTable(t *testing.T) {
 	for _, c := range []struct{ cloud, location, numbers, pool, cluster string }{
-		{"aws", "us_west_1", "[2]", "us-west-1c", ""},
+		{"aws", "us_west_1", "[2]", "2", ""},
+		{"aws", "ca_central_1", "[3]", "ca-central-1d", ""},
 		{"aws", "us_east_1", "[1, 3]", "us-east-1a us-east-1c", ""},
 		{"aws", "us_east_1", "[6]", "us-east-1f", "us-east-1a us-east-1c us-east-1f"},
 		{"AZURE", "EU_WEST_1", "[1, 3]", "1 3", ""},

@@ -209,15 +209,16 @@ func (c *cluster) wantPool(spec v1alpha1.NodePool, groups []liveGroup) pool {
 		// A pool of the same size keeps its machine, even if a later table has another.
 		want.size, want.instanceTypes = spec.Size, []string{aws.InstanceType(spec.Size)}
 	}
+	zones := namedZones(spec.Zones, c.network.Zones)
 	switch {
 	case len(want.subnets) > 0:
 		want.zones = nil
 	case len(spec.Zones) > 0:
-		want.zones = spec.Zones
+		want.zones = zones
 	case len(was.subnets) > 0:
 		want.zones = c.network.Zones
 	}
-	for _, zone := range spec.Zones {
+	for _, zone := range zones {
 		if !slices.Contains(c.network.Zones, zone) {
 			c.Graph.Refuse(fmt.Errorf("%s: zone %s is not one of the cluster's; use %v", poolKey(spec.Name), zone, c.network.Zones))
 		}

@@ -2,6 +2,7 @@ package eks
 
 import (
 	"context"
+	"slices"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
@@ -20,7 +21,7 @@ func (eksProvider) Sketch(ctx context.Context, request provider.Request, to prov
 	c := s.newCluster(request)
 	var zones []string
 	for _, pool := range c.spec.NodePools {
-		zones = append(zones, pool.Zones...)
+		zones = slices.DeleteFunc(append(zones, pool.Zones...), isNumbered)
 	}
 	c.network, c.templates = c.SketchNetwork(to.Module, sortedSet(zones)), &aws.Templates{Cluster: c.Cluster}
 	return c.build(ctx)

@@ -19,7 +19,9 @@ const (
 )
 
 func (p *checks) pool(at v1alpha1.Path, pool v1alpha1.NodePool) {
-	p.Zones(at.Field("zones"), pool.Zones)
+	if slices.ContainsFunc(pool.Zones, func(zone string) bool { return !isNumbered(zone) }) {
+		p.Zones(at.Field("zones"), pool.Zones)
+	}
 	p.Tags(at.Field("tags"), pool.Tags, p.spec.Tags)
 	p.ids(at.Field("eks.securityGroups"), pool.EKS.SecurityGroups, "sg")
 	p.Machine(at, pool)
