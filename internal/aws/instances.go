@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -35,9 +36,19 @@ func Terminated(instance types.Instance) bool {
 	return instance.State != nil && instance.State.Name == types.InstanceStateNameTerminated
 }
 
+// Launcher starts the instances of one run.
+type Launcher struct {
+	*Cluster
+	// doubted has, for each token that was used with other parameters, when that came out.
+	doubted sync.Map
+}
+
+// instanceLag is how long an instance that an earlier run started is given to be listed.
+const instanceLag = 15 * time.Second
+
 // Launch starts one instance for a slot, unless one that is alive was started for it. The token is derived, so a repeat
 // after a crash makes no second one. It is replayed even once its instance is dead, so each dead one leads on to the next.
-func (c *Cluster) Launch(ctx context.Context, slot string, input *ec2.RunInstancesInput) error {
+func (c *Launcher) Launch(ctx context.Context, slot string, input *ec2.RunInstancesInput) error {
 	known, err := c.Instances(ctx, time.Now())
 	if err != nil {
 		return err
@@ -53,6 +64,11 @@ func (c *Cluster) Launch(ctx context.Context, slot string, input *ec2.RunInstanc
 		}
 		input.ClientToken = &token
 		out, err := c.EC2.RunInstances(ctx, input)
+		if Is(err, "IdempotentParameterMismatch") {
+			if since, _ := c.doubted.LoadOrStore(token, time.Now()); time.Since(since.(time.Time)) < instanceLag {
+				return engine.Wait("AWS to show an earlier instance")
+			}
+		}
 		if !Is(err, "IdempotentParameterMismatch", "IdempotentInstanceTerminated") && (err != nil || !Terminated(out.Instances[0])) {
 			return AwaitProfile(err)
 		}

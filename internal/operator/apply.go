@@ -41,6 +41,9 @@ func (p *pass) apply(ctx context.Context, shown *fleet.Planned) (*fleet.Planned,
 		p.metrics.drift.Inc()
 		p.event(ctx, warning, "Drifted", "repairing: "+summarize(shown.Changes))
 	}
+	if err := p.observeBefore(shown.Observed.Status, shown.Plan); err != nil {
+		return nil, err
+	}
 	// The approval is stored before the first write, so that it holds for whoever carries on.
 	if err := p.report(ctx, working(reason, "%s", summarize(shown.Changes))); err != nil {
 		return nil, err

@@ -45,7 +45,8 @@ func (k *kind) resource() string {
 }
 
 // kinds sorts the served kinds by the Davit object that each stands for.
-type kinds struct{ clusters, configs, pools []*kind }
+// A companion is a part of a cluster that its format spreads over several objects.
+type kinds struct{ clusters, configs, pools, companions []*kind }
 
 // servedKinds returns the kinds of Davit and of the formats. A format is served by giving the chart its CRDs.
 func servedKinds(formats []*dialect.Dialect) (all kinds, err error) {
@@ -64,7 +65,14 @@ func servedKinds(formats []*dialect.Dialect) (all kinds, err error) {
 				return all, fmt.Errorf("the format %s cannot read its own CRD %s", format.Name, crd.Name)
 			}
 			k.newSource = format.Kinds[i].New
-			for _, object := range format.Translate([]any{k.newSource()}).Objects {
+			objects := format.Translate([]any{k.newSource()}).Objects
+			if format.Belongs != nil {
+				// Such a cluster also implies other objects, which come before it.
+				if objects = objects[max(len(objects)-1, 0):]; len(objects) == 0 {
+					all.companions = append(all.companions, k)
+				}
+			}
+			for _, object := range objects {
 				switch object.Value.(type) {
 				case *v1alpha1.Cluster:
 					all.clusters = append(all.clusters, k)
@@ -80,7 +88,9 @@ func servedKinds(formats []*dialect.Dialect) (all kinds, err error) {
 }
 
 // inputs are the kinds that clusters refer to.
-func (all kinds) inputs() []*kind { return slices.Concat(all.configs, all.pools, []*kind{secrets}) }
+func (all kinds) inputs() []*kind {
+	return slices.Concat(all.configs, all.pools, all.companions, []*kind{secrets})
+}
 
 // translated is a live object as the Davit object T.
 type translated[T metav1.Object] struct {
@@ -89,21 +99,37 @@ type translated[T metav1.Object] struct {
 	source any
 	// problems are those of the translation, under the fields of the live object.
 	problems v1alpha1.Problems
+	// implied is all objects of the translation, and companions names its sources but the first.
+	implied    []dialect.Object
+	companions []companion
 }
 
-func translate[T metav1.Object](k *kind, live *unstructured.Unstructured) (t translated[T], err error) {
-	t.source = k.newSource()
+// decode returns a live object as a source of its format.
+func decode(k *kind, live *unstructured.Unstructured) (any, error) {
+	source := k.newSource()
 	data, err := json.Marshal(map[string]any{"apiVersion": live.GetAPIVersion(), "kind": live.GetKind(), "spec": live.Object["spec"],
 		"metadata": metav1.ObjectMeta{Name: live.GetName(), Namespace: live.GetNamespace(), Labels: live.GetLabels(), Annotations: live.GetAnnotations()}})
 	if err == nil {
-		err = json.Unmarshal(data, t.source)
+		err = json.Unmarshal(data, source)
 	}
 	if err != nil {
-		return t, fmt.Errorf("reading %s: %w", keyOf(k, live), err)
+		return nil, fmt.Errorf("reading %s: %w", keyOf(k, live), err)
 	}
-	translation := k.dialect.Translate([]any{t.source})
+	return source, nil
+}
+
+func translate[T metav1.Object](k *kind, live *unstructured.Unstructured, companions ...companion) (t translated[T], err error) {
+	if t.source, err = decode(k, live); err != nil {
+		return t, err
+	}
+	sources := []any{t.source}
+	for _, other := range companions {
+		sources = append(sources, other.source)
+	}
+	translation := k.dialect.Translate(sources)
+	t.implied, t.companions = translation.Objects, companions
 	for _, problem := range translation.Problems {
-		t.problems.Add(problem.Path, "%s", problem.Message)
+		t.problems.Add(t.path(problem.Origin), "%s", problem.Message)
 	}
 	for _, object := range translation.Objects {
 		if value, ok := object.Value.(T); ok {
@@ -121,7 +147,7 @@ func (t translated[T]) explain(found v1alpha1.Problems) error {
 	}
 	for i, problem := range found {
 		if origin := t.Origin(problem.Path); origin.Path != "" {
-			found[i].Path = origin.Path
+			found[i].Path = t.path(origin)
 		}
 	}
 	return found.Err()

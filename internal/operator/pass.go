@@ -127,7 +127,11 @@ func (p *pass) read(ctx context.Context) error {
 			return err
 		}
 	}
-	p.cluster, err = translate[*v1alpha1.Cluster](p.key.kind, object)
+	companions, err := p.companions(ctx)
+	if err != nil {
+		return err
+	}
+	p.cluster, err = translate[*v1alpha1.Cluster](p.key.kind, object, companions...)
 	return refuse(reasonInvalid, err)
 }
 
@@ -230,7 +234,7 @@ func (p *pass) plan(ctx context.Context, goal provider.Goal) (*fleet.Planned, er
 			return nil, err
 		}
 	}
-	return planned, p.observe(planned.Observed.Status)
+	return planned, p.observeBefore(planned.Observed.Status, p.resumed(planned.Plan))
 }
 
 func identity(s engine.Subject) string {

@@ -75,15 +75,19 @@ func (p *pass) config(ctx context.Context, from, name string) (fleet.Config, err
 	if err != nil {
 		return fleet.Config{}, err
 	}
-	if config.Spec.Credentials == nil {
-		return fleet.Config{Spec: config.Spec}, nil
+	values := map[v1alpha1.SecretRef][]byte{}
+	for _, ref := range []*v1alpha1.SecretRef{config.Spec.Credentials, config.Spec.AssumeRoleFrom} {
+		if ref == nil {
+			continue
+		}
+		secret, value, err := p.secret(ctx, config.Namespace, *ref)
+		if err != nil {
+			return fleet.Config{}, fmt.Errorf("the credentials of the ProviderConfig %s: %w", name, err)
+		}
+		p.need(secret)
+		values[*ref] = value
 	}
-	secret, value, err := p.secret(ctx, config.Namespace, *config.Spec.Credentials)
-	if err != nil {
-		return fleet.Config{}, fmt.Errorf("the credentials of the ProviderConfig %s: %w", name, err)
-	}
-	p.need(secret)
-	return fleet.Config{Spec: config.Spec, Secrets: func(context.Context, v1alpha1.SecretRef) ([]byte, error) { return value, nil }}, nil
+	return fleet.Config{Spec: config.Spec, Secrets: func(_ context.Context, ref v1alpha1.SecretRef) ([]byte, error) { return values[ref], nil }}, nil
 }
 
 // need records an input that a destroy would read. A shared one is the admin's, and no tenant may hold it.
@@ -100,6 +104,12 @@ type validated interface {
 
 // find returns the first object of a name, in any served format, among the namespaces within reach.
 func find[T validated](ctx context.Context, p *pass, among []*kind, from, name string) (none T, err error) {
+	for _, object := range p.cluster.implied {
+		if value, ok := object.Value.(T); ok && value.GetName() == name {
+			implied := translated[T]{Object: object, companions: p.cluster.companions}
+			return value, refuse(reasonInvalid, implied.explain(value.Validate()))
+		}
+	}
 	for _, namespace := range p.reach(from) {
 		for _, k := range among {
 			at := key{k, types.NamespacedName{Namespace: namespace, Name: name}}

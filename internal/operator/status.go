@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/engine"
 )
 
 const (
@@ -47,9 +50,23 @@ func readStatus(object *unstructured.Unstructured) (status, error) {
 }
 
 func (p *pass) observe(observed v1alpha1.Observed) error {
+	return p.observeBefore(observed, &engine.Plan{})
+}
+
+// observeBefore takes the plan that is about to run, for a format whose status has a history.
+func (p *pass) observeBefore(observed v1alpha1.Observed, next *engine.Plan) error {
 	var fields any = observed
-	if own := p.key.kind.dialect.Status; own != nil {
-		fields = own(p.cluster.source, observed)
+	if format := p.key.kind.dialect; format.Advance != nil {
+		stored, err := json.Marshal(p.status.observed)
+		if err != nil {
+			return err
+		}
+		if next.Destroy {
+			observed.Health = v1alpha1.Deleting
+		}
+		fields = format.Advance(p.cluster.source, stored, observed, slices.ContainsFunc(next.Changes, rollsMachines), time.Now())
+	} else if format.Status != nil {
+		fields = format.Status(p.cluster.source, observed)
 	}
 	data, err := json.Marshal(fields)
 	if err != nil {

@@ -66,7 +66,7 @@ func (w *worker) see(object metav1.Object) {
 func (w *worker) seeInput(input key, at time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.inputs[input] {
+	if w.inputs[input] || w.inputs[everyOf(input.kind, input.Namespace)] {
 		w.rouse(at, true)
 	}
 }

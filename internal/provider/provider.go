@@ -142,4 +142,6 @@ type Summary struct {
 	Region   string          `json:"region,omitempty"`
 	Version  string          `json:"version,omitempty"`
 	Health   v1alpha1.Health `json:"health"`
+	// Description is set by the providers that keep one.
+	Description string `json:"description,omitempty"`
 }

@@ -154,10 +154,14 @@ func (p *page) table(indent string, headings []string, cells [][]string) {
 // List writes a table of clusters.
 func (s Screen) List(clusters []provider.Summary) error {
 	var cells [][]string
+	header := []string{"NAME", "OWNER", "REGION", "VERSION", "HEALTH"}
+	if slices.ContainsFunc(clusters, func(c provider.Summary) bool { return c.Description != "" }) {
+		header = append(header, "DESCRIPTION")
+	}
 	for _, c := range clusters {
-		cells = append(cells, []string{c.Name, c.Owner, cmp.Or(c.Region, "-"), cmp.Or(c.Version, "-"), string(c.Health)})
+		cells = append(cells, []string{c.Name, c.Owner, cmp.Or(c.Region, "-"), cmp.Or(c.Version, "-"), string(c.Health), c.Description}[:len(header)])
 	}
 	p := s.page()
-	p.table("", []string{"NAME", "OWNER", "REGION", "VERSION", "HEALTH"}, cells)
+	p.table("", header, cells)
 	return p.flush()
 }

@@ -21,6 +21,7 @@ import (
 	"davit.dev/davit/test/sim/charts"
 	"davit.dev/davit/test/sim/core"
 	"davit.dev/davit/test/sim/google"
+	"davit.dev/davit/test/sim/triton"
 )
 
 // The types that tests meet, so that they need no other import.
@@ -60,6 +61,7 @@ type Simulator struct {
 	aws    *aws.Cloud
 	azure  *azure.Cloud
 	google *google.Cloud
+	triton *triton.Cloud
 }
 
 // Start returns a simulator with empty clouds. The context bounds only the start; call Close to end it.
@@ -75,7 +77,11 @@ func Start(ctx context.Context, options Options) (*Simulator, error) {
 	if s.aws, err = aws.Start(ctx, s.Control); err != nil {
 		return nil, errors.Join(err, listener.Close(), s.azure.Close())
 	}
-	s.env = s.azure.Env()
+	if s.triton, err = triton.Start(s.Control, triton.Config{}); err != nil {
+		s.aws.Close()
+		return nil, errors.Join(err, listener.Close(), s.azure.Close())
+	}
+	s.env = append(s.azure.Env(), s.triton.Env()...)
 	s.Mount("GET /calls", http.HandlerFunc(s.serveCalls), "DAVIT_SIM_URL="+s.url)
 	repository := charts.New()
 	s.Mount(charts.RepositoryPath, repository)
@@ -122,6 +128,9 @@ func (s *Simulator) AWSConfig(region string) sdk.Config { return aws.Config(s.ur
 // and meet no hook, fault or page size, but obey the cloud's rules and the time scale.
 func (s *Simulator) AWSDoor(region string) sdk.Config { return aws.Door(s.url, region) }
 
+// AWS gives the machines of self-managed clusters, and lets a lab run them.
+func (s *Simulator) AWS() *aws.Cloud { return s.aws }
+
 // EKS gives the changes to a cluster that no client's call makes.
 func (s *Simulator) EKS() *eks.Service { return s.aws.EKS() }
 
@@ -131,11 +140,15 @@ func (s *Simulator) Google() *google.Cloud { return s.google }
 // Azure gives the calls and changes on Azure that no client makes.
 func (s *Simulator) Azure() *azure.Cloud { return s.azure }
 
+// Triton gives the calls and changes on Triton that no client makes.
+func (s *Simulator) Triton() *triton.Cloud { return s.triton }
+
 // Inventory returns everything that clients have made and not removed, sorted.
 func (s *Simulator) Inventory() ([]Resource, error) {
 	found, err := s.aws.Inventory()
 	found = append(found, s.azure.Inventory()...)
 	found = append(found, s.google.Inventory()...)
+	found = append(found, s.triton.Inventory()...)
 	slices.SortFunc(found, func(a, b Resource) int { return strings.Compare(a.String(), b.String()) })
 	return found, err
 }
@@ -147,6 +160,7 @@ func (s *Simulator) Reset() error {
 	s.Intercept(nil)
 	s.google.Reset()
 	s.azure.Reset()
+	s.triton.Reset()
 	err := s.aws.Reset()
 	s.SetOptions(s.Options())
 	s.ResetCalls()
@@ -157,6 +171,7 @@ func (s *Simulator) Reset() error {
 func (s *Simulator) Close() error {
 	err := errors.Join(s.server.Close(), s.azure.Close())
 	s.aws.Close()
+	s.triton.Close()
 	s.google.Reset()
 	return err
 }

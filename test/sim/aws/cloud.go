@@ -31,6 +31,9 @@ type Cloud struct {
 	// The rest is guarded by the timeline.
 	regions map[string]bool
 	ec2     ec2State
+	fleet   fleet
+	// written has the services that clients have written to.
+	written map[string]bool
 }
 
 // Start runs moto and returns an empty account.
@@ -63,7 +66,11 @@ func (c *Cloud) forget() {
 	c.eks.Reset()
 	c.keys.Clear()
 	c.regions = map[string]bool{}
-	c.ec2 = newEC2State()
+	c.ec2, c.written = newEC2State(), map[string]bool{}
+	if c.fleet.host != nil {
+		c.fleet.host.Close()
+	}
+	c.fleet = newFleet()
 }
 
 // Reset empties the account.

@@ -73,7 +73,7 @@ func refuseIfAny(refusal error, obstacles ...obstacle) error {
 }
 
 func (c *Cloud) usedByEKS(id string) obstacle {
-	return func() (bool, error) { return c.eks.Uses(id), nil }
+	return func() (bool, error) { return c.eks.Uses(id) || c.fleet.uses(id), nil }
 }
 
 // exists finds an object that passes the filter and the test, if there is one.

@@ -102,6 +102,8 @@ func (c *Cloud) readEC2(q wire.Query) (*wire.Node, error) {
 	switch q.Action {
 	case "DescribeTags":
 		return c.describeTags(q)
+	case "DescribeImages":
+		return c.describeImages(q)
 	case "DescribeInstances":
 		return c.describeInstances(q)
 	case "DescribeLaunchTemplateVersions":
@@ -115,6 +117,9 @@ func (c *Cloud) readEC2(q wire.Query) (*wire.Node, error) {
 func (c *Cloud) writeEC2(q wire.Query) (*wire.Node, error) {
 	if err := c.checkDependencies(q); err != nil {
 		return nil, err
+	}
+	if root, err := c.writeMachines(q); root != nil || err != nil {
+		return root, err
 	}
 	switch q.Action {
 	case "CreateTags", "DeleteTags":

@@ -16,18 +16,27 @@ var instanceFields = map[string][]string{
 	"vpc-id": {"vpcId"}, "subnet-id": {"subnetId"}, "availability-zone": {"placement", "availabilityZone"},
 }
 
-// describeInstances adds the nodes of EKS to moto's instances.
+// describeInstances adds the nodes of EKS and the marked machines to moto's instances.
 func (c *Cloud) describeInstances(q wire.Query) (*wire.Node, error) {
 	wanted := takeFilters(q.Clone(), func(filter) bool { return true })
 	ids := q.List("InstanceId")
 	left := slices.Clone(ids)
 	var reservations []*wire.Node
-	for _, instance := range c.eks.Instances(q.Region) {
+	all := c.eks.Instances(q.Region)
+	for _, m := range c.fleet.machines {
+		if m.Region == q.Region && !c.unseen(q, m.ID) {
+			all = append(all, m.Instance)
+		}
+	}
+	for _, instance := range all {
 		if len(ids) > 0 && !slices.Contains(ids, instance.ID) {
 			continue
 		}
 		left = slices.DeleteFunc(left, func(id string) bool { return id == instance.ID })
 		node := instanceNode(instance)
+		if m := c.fleet.machine(instance.ID); m != nil {
+			node = m.node()
+		}
 		if wanted.match(instance.Tags, func(name string) string { return node.Get(instanceFields[name]...) }) {
 			reservations = append(reservations, wire.Branch("item", wire.Leaf("reservationId", "r"+strings.TrimPrefix(instance.ID, "i")),
 				wire.Leaf("ownerId", wire.Account), wire.Branch("instancesSet", node.With(tagSet(instance.Tags).node()))))

@@ -22,6 +22,7 @@ func (c *Cloud) Inventory() ([]core.Resource, error) {
 	c.timeline.Read(func() {
 		s.found = c.eks.Inventory()
 		s.countIAM()
+		s.countSelfManaged()
 		for region := range c.regions {
 			s.countEC2(region)
 			s.countBalancers(region)

@@ -82,7 +82,7 @@ func (c *Cloud) run(req request, call core.Call, caller wire.Caller) core.Reply 
 			return
 		}
 		if call.Write {
-			c.regions[call.Region] = true
+			c.regions[call.Region], c.written[call.Service] = true, true
 		}
 		reply, err = req.run()
 	})
@@ -100,6 +100,8 @@ func (c *Cloud) parse(r *http.Request, body []byte, signed scope, caller wire.Ca
 			body, err := call.Run()
 			return core.Reply{Status: http.StatusOK, Header: map[string]string{"Content-Type": "application/json"}, Body: body}, err
 		}}
+	case signed.service == "route53":
+		return c.parseRoute53(r, body)
 	case moto.Versions[signed.service] != "":
 		return c.parseQuery(r, body, signed, caller)
 	}
@@ -151,6 +153,10 @@ func (c *Cloud) query(q wire.Query) (*wire.Node, error) {
 		return c.serveIAM(q)
 	case "sts":
 		return c.serveSTS(q)
+	case "autoscaling":
+		return c.serveScaling(q)
+	case "elasticloadbalancingv2":
+		return c.serveBalancers(q)
 	}
 	return c.paged(q, c.moto.Query)
 }

@@ -22,6 +22,9 @@ var standIns embed.FS
 
 // listed are the versions that the index and the tags show: Davit's defaults, and those of the corpus.
 var listed = map[string][]string{
+	"aws-cloud-controller-manager": {"0.0.11"},
+	"aws-ebs-csi-driver":           {"2.64.0"},
+	"aws-vpc-cni":                  {"1.22.4"},
 	"aws-load-balancer-controller": {"3.5.0", "1.8.3"},
 	"cluster-autoscaler":           {"9.59.0"},
 	"flux2":                        {"2.18.3", "2.17.2", "2.16.4", "2.15.0", "2.14.1", "2.10.6"},

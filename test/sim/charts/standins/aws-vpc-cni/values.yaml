@@ -1,0 +1,2 @@
+env: {}
+eniConfig: {create: false, subnets: {}}
