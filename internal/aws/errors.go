@@ -12,6 +12,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/smithy-go"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -115,13 +116,7 @@ func Explain(err error) error {
 }
 
 // Guard sorts the errors of tasks into those that pass by themselves and those that do not.
-func Guard(tasks ...engine.Task) []engine.Task {
-	guarded := make([]engine.Task, len(tasks))
-	for i, task := range tasks {
-		guarded[i] = func(ctx context.Context) error { return classify(task(ctx)) }
-	}
-	return guarded
-}
+func Guard(tasks ...engine.Task) []engine.Task { return cloud.Guard(classify, tasks) }
 
 func classify(err error) error {
 	if _, fromAWS := errors.AsType[*smithy.OperationError](err); !fromAWS || engine.IsWait(err) {

@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -88,4 +89,13 @@ func Optional[T comparable](value T) *T {
 		return nil
 	}
 	return &value
+}
+
+// Guard passes the error of each task through a cloud's classify, which turns those that pass by themselves into waits.
+func Guard(classify func(error) error, tasks []engine.Task) []engine.Task {
+	guarded := make([]engine.Task, len(tasks))
+	for i, task := range tasks {
+		guarded[i] = func(ctx context.Context) error { return classify(task(ctx)) }
+	}
+	return guarded
 }

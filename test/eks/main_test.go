@@ -1,7 +1,6 @@
 package eks
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path"
@@ -12,8 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
-	jsonpatch "github.com/evanphx/json-patch/v5"
-	"sigs.k8s.io/yaml"
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/test/conformance"
@@ -58,35 +55,11 @@ func cluster(t *testing.T, patch string) *Account {
 	return a
 }
 
-// merge lays YAML over a value. Lists are replaced whole, and null removes a field.
-func merge[T any](a *Account, value *T, patch string) {
-	a.Helper()
-	before, err := json.Marshal(value)
-	a.Check(err)
-	changes, err := yaml.YAMLToJSON([]byte("{" + patch + "}"))
-	a.Check(err)
-	after, err := jsonpatch.MergePatch(before, changes)
-	a.Check(err)
-	*value = *new(T)
-	a.Check(yaml.UnmarshalStrict(after, value))
-}
+func (a *Account) set(format string, args ...any) { a.Helper(); a.Set(format, args...) }
 
-func (a *Account) set(format string, args ...any) {
-	a.Helper()
-	if len(args) > 0 {
-		format = fmt.Sprintf(format, args...)
-	}
-	merge(a, &a.Cluster.Spec, format)
-}
+func (a *Account) setPool(patch string) { a.Helper(); a.SetPool(patch) }
 
-func (a *Account) setPool(patch string) { a.Helper(); merge(a, &a.Cluster.Spec.NodePools[0], patch) }
-
-// applies expects exactly these changes, applies them, and expects no more.
-func (a *Account) applies(changes ...string) {
-	a.Helper()
-	a.Plans(changes...)
-	a.Apply()
-}
+func (a *Account) applies(changes ...string) { a.Helper(); a.Applies(changes...) }
 
 // other is a second user of the account, with a copy of the file.
 func (a *Account) other(patch string) *Account {
@@ -95,42 +68,9 @@ func (a *Account) other(patch string) *Account {
 	return Open(b.World)
 }
 
-// is compares a value of the cloud's with YAML. In a map, only the keys that want has are compared.
-func (a *Account) is(got any, want string) {
-	a.Helper()
-	var actual, expected any
-	data, err := json.Marshal(got)
-	a.Check(err)
-	a.Check(json.Unmarshal(data, &actual))
-	a.Check(yaml.Unmarshal([]byte(want), &expected))
-	if !resembles(actual, expected) {
-		a.Errorf("got %s\nwant %s", data, want)
-	}
-}
+func (a *Account) is(got any, want string) { a.Helper(); a.Is(got, want) }
 
-func resembles(got, want any) bool {
-	switch want := want.(type) {
-	case map[string]any:
-		entries, _ := got.(map[string]any)
-		for key, value := range want {
-			if !resembles(entries[key], value) {
-				return false
-			}
-		}
-		return true
-	case []any:
-		items, _ := got.([]any)
-		return slices.EqualFunc(items, want, resembles)
-	}
-	return got == want
-}
-
-func (a *Account) status() v1alpha1.Observed {
-	a.Helper()
-	var run struct{ Clusters []v1alpha1.Observed }
-	a.Check(json.Unmarshal([]byte(a.Expect(0, "status", "-o", "json").Stdout), &run))
-	return run.Clusters[0]
-}
+func (a *Account) status() v1alpha1.Observed { a.Helper(); return a.Status() }
 
 // network makes a VPC with a subnet in each of two zones, as another team would.
 func (a *Account) network(name string) (vpc string, subnets []string) {

@@ -1,7 +1,6 @@
 package aks
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -126,13 +126,7 @@ func busy(err error) bool {
 }
 
 // guard sorts the errors of tasks into those that pass by themselves and those that do not.
-func guard(tasks ...engine.Task) []engine.Task {
-	guarded := make([]engine.Task, len(tasks))
-	for i, task := range tasks {
-		guarded[i] = func(ctx context.Context) error { return classify(task(ctx)) }
-	}
-	return guarded
-}
+func guard(tasks ...engine.Task) []engine.Task { return cloud.Guard(classify, tasks) }
 
 func classify(err error) error {
 	switch {

@@ -113,6 +113,21 @@ func (c *cluster) read(ctx context.Context) error {
 	if err := c.locate(clusters, groups, networks, identities); err != nil {
 		return err
 	}
+	if c.live == nil && c.hasParts() && c.request.Goal == provider.Destroy {
+		// A list may lag, and the group would take a cluster along without a look at its protection or its volumes.
+		if live, err := c.describe(ctx); err == nil && c.Owns(valueMap(live.Tags)) {
+			c.live = live
+		} else if err != nil && !notFound(err) {
+			return err
+		}
+	}
+	if c.live != nil {
+		c.now.Store(c.live)
+		c.tags, c.zones = valueMap(c.live.Tags), zonesOf(c.live)
+	}
+	if err := mark.CheckFormat(c.tags[mark.TagFormat]); err != nil {
+		return err
+	}
 
 	own, ctx := errgroup.WithContext(ctx)
 	if groups.at(c.groupRef(c.leaseSlot(c.ID).group).id) != nil {
@@ -171,14 +186,10 @@ func (c *cluster) locate(clusters *index[managedCluster], groups *index[plain], 
 		// What hangs on a cluster that is going must be made again with the next one.
 		c.live, c.roles = nil, c.roles.without(c.ref().id)
 	}
-	if c.live == nil {
-		return nil
-	}
-	c.now.Store(c.live)
-	c.tags = valueMap(c.live.Tags)
-	c.zones = zonesOf(c.live)
-	return mark.CheckFormat(c.tags[mark.TagFormat])
+	return nil
 }
+
+func (c *cluster) hasParts() bool { return c.ownGroup != nil || c.network != nil || len(c.owned) > 0 }
 
 // checkWay finds what an apply borrows or adopts.
 func (c *cluster) checkWay(clusters *index[managedCluster], groups *index[plain], networks *index[virtualNetwork]) error {

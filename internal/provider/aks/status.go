@@ -52,7 +52,7 @@ func failure(state string, cause *acs.ErrorDetail) string {
 
 func (c *cluster) status() v1alpha1.Observed {
 	if c.live == nil {
-		if c.ownGroup != nil || c.network != nil || len(c.owned) > 0 {
+		if c.hasParts() {
 			return v1alpha1.Observed{Health: v1alpha1.Degraded, Message: "only parts of the cluster exist; apply or destroy finishes the job", Outputs: c.Outputs()}
 		}
 		return v1alpha1.Observed{Health: v1alpha1.Absent}

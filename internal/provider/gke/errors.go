@@ -2,7 +2,6 @@ package gke
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,6 +12,7 @@ import (
 
 	"google.golang.org/api/googleapi"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -89,13 +89,7 @@ func explain(err error) error {
 }
 
 // guard sorts the errors of tasks into those that pass by themselves and those that do not.
-func guard(tasks ...engine.Task) []engine.Task {
-	guarded := make([]engine.Task, len(tasks))
-	for i, task := range tasks {
-		guarded[i] = func(ctx context.Context) error { return classify(task(ctx)) }
-	}
-	return guarded
-}
+func guard(tasks ...engine.Task) []engine.Task { return cloud.Guard(classify, tasks) }
 
 func classify(err error) error {
 	if err == nil || engine.IsWait(err) {
