@@ -86,12 +86,14 @@ func TestAdoptionTakesAClusterOverWithoutReplacingAnything(t *testing.T) {
 
 func TestAPlanOfManyClustersTakesTheSameFiveLists(t *testing.T) {
 	s := cluster(t, "")
+	var others string
 	for _, name := range []string{"two", "three"} {
 		other := s.Fork()
 		other.Cluster.Name = name
 		other.Apply()
-		s.Documents += other.Davit().Stdin + "---\n"
+		others += other.Davit().Stdin + "---\n"
 	}
+	s.Documents = others
 	s.Cloud.ResetCalls()
 	s.Expect(0, "plan", "--detailed-exitcode")
 	var calls []string
