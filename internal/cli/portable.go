@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -40,6 +41,8 @@ No file is overwritten that an earlier export did not leave as it is.`,
 		if len(targets) == 0 {
 			return errors.New("the files have no cluster to export")
 		}
+		// Little outlives each cluster, so by default the collector would run every few of them.
+		defer debug.SetGCPercent(debug.SetGCPercent(400))
 		ids, accounts := make([]mark.Identity, len(targets)), make([]string, len(targets))
 		for i, t := range targets {
 			ids[i], accounts[i] = mark.Of(t.Input.Cluster), t.Input.Cluster.Spec.ProviderConfig

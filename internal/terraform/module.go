@@ -54,7 +54,8 @@ func New(cluster mark.Identity) *Module {
 }
 
 func (m *Module) newBlock(header string) *Block {
-	b := &Block{module: m, header: header}
+	const usual = 4
+	b := &Block{module: m, header: header, items: make([]item, 0, usual)}
 	b.top = b
 	return b
 }

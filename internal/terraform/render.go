@@ -1,11 +1,11 @@
 package terraform
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 )
 
@@ -63,99 +63,109 @@ func (m *Module) render(name string, blocks []*Block, comments ...string) {
 	if len(blocks) == 0 {
 		return
 	}
+	const usualBlock = 512
 	var p printer
+	p.Grow(usualBlock * len(blocks))
 	for _, comment := range comments {
 		p.comment(comment)
 	}
 	for _, b := range blocks {
-		if len(p.tokens) > 0 {
-			p.newline()
+		if p.Len() > 0 {
+			p.WriteByte('\n')
 		}
 		p.block(b)
 	}
-	file := hclwrite.NewEmptyFile()
-	file.Body().AppendUnstructuredTokens(p.tokens)
-	m.files[name] = file.Bytes()
-}
-
-// printer gives hclwrite the tokens that it lays a file out by. An expression of one line is a single token,
-// which spares lexing it again.
-type printer struct {
-	tokens hclwrite.Tokens
-	spare  []hclwrite.Token
-}
-
-func (p *printer) add(kind hclsyntax.TokenType, text string) {
-	if len(p.spare) == 0 {
-		p.spare = make([]hclwrite.Token, 128)
+	if m.files[name] = p.Bytes(); bytes.ContainsFunc(p.Bytes(), func(r rune) bool { return r > '~' }) {
+		m.files[name] = hclwrite.Format(p.Bytes())
 	}
-	p.spare[0] = hclwrite.Token{Type: kind, Bytes: []byte(text)}
-	p.tokens, p.spare = append(p.tokens, &p.spare[0]), p.spare[1:]
 }
 
-func (p *printer) newline() { p.add(hclsyntax.TokenNewline, "\n") }
-
-func (p *printer) comment(text string) {
-	p.add(hclsyntax.TokenComment, "# "+strings.Join(strings.Fields(text), " ")+"\n")
+// printer lays text out as hclwrite does, where a byte is a column. hclwrite.Format measures every token
+// in graphemes, which costs more than all the rest of an export, so only files beyond ASCII go through it.
+type printer struct {
+	bytes.Buffer
+	depth int
 }
+
+// line starts a line with the parts.
+func (p *printer) line(parts ...string) {
+	p.pad(2 * p.depth)
+	for _, part := range parts {
+		p.WriteString(part)
+	}
+}
+
+func (p *printer) pad(columns int) {
+	for range columns {
+		p.WriteByte(' ')
+	}
+}
+
+func (p *printer) comment(text string) { p.line("# ", strings.Join(strings.Fields(text), " "), "\n") }
 
 func (p *printer) block(b *Block) {
-	p.add(hclsyntax.TokenIdent, b.header)
-	p.add(hclsyntax.TokenOBrace, "{")
-	if len(b.items) > 0 {
-		p.newline()
+	if len(b.items) == 0 {
+		p.line(b.header, " {}\n")
+		return
 	}
-	apart := func(it item) bool { return it.comment == "" && (it.value.source == "" || it.name == "depends_on") }
-	for i, it := range b.items {
-		if i > 0 && b.items[i-1].comment == "" && (apart(it) || apart(b.items[i-1]) || it.comment != "") {
-			p.newline()
-		}
-		p.item(it)
-	}
-	p.add(hclsyntax.TokenCBrace, "}")
-	p.newline()
+	p.line(b.header, " {\n")
+	p.items(b.items, true)
+	p.line("}\n")
 }
 
-func (p *printer) item(it item) {
-	switch {
-	case it.block != nil:
-		p.block(it.block)
-	case it.comment != "":
-		p.comment(it.comment)
-	default:
-		p.add(hclsyntax.TokenIdent, it.name)
-		p.add(hclsyntax.TokenEqual, "=")
-		p.value(it.value)
-		p.newline()
+// items aligns each run of attributes of one line. spaced sets all others apart by empty lines.
+func (p *printer) items(items []item, spaced bool) {
+	apart := func(it item) bool {
+		return it.comment == "" && (it.value.source == "" || spaced && it.name == "depends_on")
 	}
+	p.depth++
+	for i, width := 0, 0; i < len(items); i++ {
+		it := items[i]
+		if spaced && i > 0 && items[i-1].comment == "" && (apart(it) || apart(items[i-1]) || it.comment != "") {
+			p.WriteByte('\n')
+		}
+		if apart(it) || it.comment != "" {
+			width = 0
+		} else if width == 0 {
+			for j := i; j < len(items) && !apart(items[j]) && items[j].comment == ""; j++ {
+				width = max(width, len(items[j].name))
+			}
+		}
+		switch {
+		case it.block != nil:
+			p.block(it.block)
+		case it.comment != "":
+			p.comment(it.comment)
+		default:
+			p.line(it.name)
+			p.pad(width - len(it.name))
+			p.WriteString(" = ")
+			p.value(it.value)
+			p.WriteByte('\n')
+		}
+	}
+	p.depth--
 }
 
 func (p *printer) value(v value) {
-	if v.source != "" {
-		p.add(hclsyntax.TokenIdent, v.open+v.source+v.close)
-		return
-	}
-	if v.open != "" {
-		p.add(hclsyntax.TokenOParen, v.open)
-	}
-	if v.list != nil {
-		p.add(hclsyntax.TokenOBrack, "[")
-		p.newline()
+	p.WriteString(v.open)
+	switch {
+	case v.source != "":
+		p.WriteString(v.source)
+	case v.list != nil:
+		p.WriteString("[\n")
+		p.depth++
 		for _, element := range v.list {
+			p.line()
 			p.value(element)
-			p.add(hclsyntax.TokenComma, ",")
-			p.newline()
+			p.WriteString(",\n")
 		}
-		p.add(hclsyntax.TokenCBrack, "]")
-	} else {
-		p.add(hclsyntax.TokenOBrace, "{")
-		p.newline()
-		for _, entry := range v.object {
-			p.item(entry)
-		}
-		p.add(hclsyntax.TokenCBrace, "}")
+		p.depth--
+		p.line("]")
+	default:
+		p.WriteString("{\n")
+		p.items(v.object, false)
+		p.line("}")
 	}
-	if v.close != "" {
-		p.add(hclsyntax.TokenCParen, v.close)
-	}
+	p.WriteString(v.close)
 }

@@ -28,7 +28,7 @@ func newUser(t *testing.T, file string) user {
 	simulator, err := sim.Start(t.Context(), sim.Options{})
 	check(t, err)
 	t.Cleanup(func() { check(t, simulator.Close()) })
-	u := user{conformance.NewWorld(t, simulator, file), tofu{t, t.TempDir(), simulator.Env()}}
+	u := user{conformance.NewWorld(t, simulator, file), tofu{t, t.TempDir(), simulator.Environ(os.Environ())}}
 	// The grant of the EKS file names this role, and EKS wants it to exist.
 	trust := `{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": "ec2.amazonaws.com"}}]}`
 	_, err = iam.NewFromConfig(simulator.AWSDoor("eu-central-1")).CreateRole(t.Context(), &iam.CreateRoleInput{RoleName: new("developers"), AssumeRolePolicyDocument: &trust})

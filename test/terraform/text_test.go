@@ -43,7 +43,7 @@ func randomCluster(r *rand.Rand, cloud string, n int) (*v1alpha1.Cluster, map[st
 		c.Spec.Tags[fmt.Sprintf("k%s%d", draw(r, tagText["gke"]), i)] = draw(r, tagText[cloud])
 	}
 	for _, i := range r.Perm(len(nameParts))[:6] {
-		labels := map[string]string{nameParts[r.IntN(len(nameParts))]: nameParts[r.IntN(len(nameParts))], "example.com/" + nameParts[i]: ""}
+		labels := map[string]string{nameParts[r.IntN(len(nameParts))]: nameParts[r.IntN(len(nameParts))], "example.com/" + nameParts[i]: "true"}
 		c.Spec.NodePools = append(c.Spec.NodePools, v1alpha1.NodePool{Name: nameParts[i], Labels: labels})
 	}
 	values := map[string]string{}

@@ -40,6 +40,7 @@ func write(tb testing.TB, path, text string) string {
 type tofu struct {
 	testing.TB
 	dir string
+	// env is the whole environment, or nil for the test's own.
 	env []string
 }
 
@@ -58,7 +59,10 @@ func (t tofu) run(args ...string) string {
 	var stdout, stderr bytes.Buffer
 	command := exec.CommandContext(t.Context(), t.program(), slices.Insert(args, 1, "-no-color")...)
 	command.Dir, command.Stdout, command.Stderr = t.dir, &stdout, &stderr
-	command.Env = slices.Concat(os.Environ(), t.env, []string{"TF_CLI_CONFIG_FILE=" + os.DevNull, "TF_INPUT=0"})
+	if t.env == nil {
+		t.env = os.Environ()
+	}
+	command.Env = slices.Concat(t.env, []string{"TF_CLI_CONFIG_FILE=" + os.DevNull, "TF_INPUT=0"})
 	if err := command.Run(); err != nil {
 		t.Fatalf("tofu %s: %v\n%s%s", args[0], err, &stdout, &stderr)
 	}

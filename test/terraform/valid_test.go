@@ -69,7 +69,7 @@ func fileInputs(t *testing.T, patterns ...string) (inputs [][]string) {
 }
 
 func examples(t *testing.T) [][]string {
-	return fileInputs(t, filepath.Join(harness.Root(), "examples", "*.*"), "testdata/*/*.yaml")
+	return fileInputs(t, filepath.Join(harness.Root(), "examples", "*.*"), "testdata/*/*.yaml", "testdata/*.yaml")
 }
 
 func TestEveryExportIsFormatted(t *testing.T) {

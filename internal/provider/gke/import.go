@@ -71,6 +71,10 @@ func (c *cluster) importControlPlane(imported *provider.Imported) {
 	if spec.GKE.Zone, spec.GKE.PodRange = plane.zone, plane.podRange; !plane.shielded {
 		spec.GKE.ShieldedNodes = new(false)
 	}
+	// Offline, counts are checked against the usual zones.
+	if plane.zone == "" && len(plane.zones) != defaultZones || plane.zone != "" && len(plane.zones) > 1 {
+		spec.Zones = slices.Sorted(slices.Values(plane.zones))
+	}
 	if plane.profile != profileBalanced {
 		spec.GKE.AutoscalingProfile = plane.profile
 	}

@@ -196,6 +196,7 @@ func (c *Cloud) routeCompute() {
 		return func(r *http.Request) string { return r.PathValue("kind") + "." + verb }
 	}
 	const base = " compute/v1/projects/{project}/"
+	c.route("GET"+base+"zones", func(*http.Request) string { return "zones.list" }, call.listZones)
 	c.route("GET"+base+"aggregated/{kind}", verb("aggregatedList"), call.aggregate)
 	for _, at := range []string{"global/{kind}", "regions/{place}/{kind}", "zones/{place}/{kind}"} {
 		scoped := func(handle handler) handler {
@@ -233,6 +234,17 @@ func (c call) listObjects() (any, *fault) {
 	var items []listed
 	for name, o := range c.collections[c.collection()] {
 		items = append(items, listed{name, o.json})
+	}
+	page, next, refusal := c.page(items, "maxResults", 500, 500)
+	return joined("items", page, member("nextPageToken", next)), refusal
+}
+
+func (c call) listZones() (any, *fault) {
+	var items []listed
+	for region := range regions {
+		for _, zone := range zonesOf(region) {
+			items = append(items, listed{zone, encode(map[string]any{"name": zone, "status": "UP", "region": c.link("regions/" + region)})})
+		}
 	}
 	page, next, refusal := c.page(items, "maxResults", 500, 500)
 	return joined("items", page, member("nextPageToken", next)), refusal

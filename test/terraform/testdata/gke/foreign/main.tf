@@ -73,10 +73,6 @@ resource "google_container_node_pool" "adopted_workers" {
     max_unavailable = 1
   }
 
-  management {
-    auto_repair = false
-  }
-
   node_config {
     machine_type    = "e2-standard-4"
     disk_size_gb    = 35
