@@ -1,8 +1,6 @@
 package aws
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 
 	"davit.dev/davit/api/v1alpha1"
@@ -37,14 +35,6 @@ func StorageClassChart() provider.Chart {
 	return provider.Chart{Chart: v1alpha1.Chart{Name: "default-storage-class", Namespace: systemNamespace}, Template: storageClass}
 }
 
-// WantsAutoscaler reports whether a cluster gets the autoscaler.
-func WantsAutoscaler(spec *v1alpha1.ClusterSpec) bool {
-	return spec.Autoscaler.Installed() && slices.ContainsFunc(spec.NodePools, func(p v1alpha1.NodePool) bool { return p.Autoscale != nil })
-}
-
-// autoscalerPatches holds the autoscaler's newest patch for each Kubernetes minor. A later minor starts at 0.
-var autoscalerPatches = map[int]string{29: "5", 30: "7", 31: "5", 32: "7", 33: "6", 34: "5", 35: "2", 36: "1"}
-
 // AutoscalerChart serves the Auto Scaling groups that are tagged with the cluster's name. The autoscaler has the
 // scheduler of its own minor built in, so minor gives the cluster's, or 0 while that is not known.
 func AutoscalerChart(settings v1alpha1.Autoscaler, cluster, region string, minor func() int) provider.Chart {
@@ -53,15 +43,14 @@ func AutoscalerChart(settings v1alpha1.Autoscaler, cluster, region string, minor
 	chart.Defaults = map[string]any{
 		"fullnameOverride": name, "rbac.serviceAccount.name": name,
 		"autoDiscovery.clusterName": cluster, "awsRegion": region,
-		"extraArgs.expander":                         cmp.Or(settings.Expander, "least-waste"),
-		"extraArgs.scale-down-unneeded-time":         cmp.Or(settings.UnneededTime, "10m"),
-		"extraArgs.scale-down-unready-time":          cmp.Or(settings.UnreadyTime, "20m"),
-		"extraArgs.scale-down-utilization-threshold": cmp.Or(settings.UtilizationThreshold, "0.5"),
+	}
+	for flag, value := range settings.Flags() {
+		chart.Defaults["extraArgs."+flag] = value
 	}
 	series := func() string { return "v" + cloud.MinorString(minor()) + "." }
 	tag := provider.Derived{
 		Path: "image.tag", Shown: "(the cluster's minor)",
-		Value: func() string { return series() + cmp.Or(autoscalerPatches[minor()], "0") },
+		Value: func() string { return cloud.AutoscalerTag(minor()) },
 		Keep:  func(live string) bool { return strings.HasPrefix(live, series()) },
 	}
 	if minor() > 0 {

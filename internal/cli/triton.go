@@ -3,12 +3,14 @@ package cli
 import (
 	"errors"
 	"io"
+	"net"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clientauth "k8s.io/client-go/pkg/apis/clientauthentication/v1"
 
 	"davit.dev/davit/internal/kubeadm"
+	"davit.dev/davit/internal/kubeadm/scaler"
 	"davit.dev/davit/internal/provider/triton"
 	"davit.dev/davit/internal/ui"
 )
@@ -47,7 +49,27 @@ func (a *app) tritonCommands() []*cobra.Command {
 		}
 		return triton.ServeBalancers(cmd.Context(), *backends, *receivers)
 	}
-	return []*cobra.Command{certificate, balancer}
+
+	autoscaler := &cobra.Command{
+		Use:     "triton-autoscaler",
+		Short:   "Make and remove machines for the cluster autoscaler; apply installs this",
+		Example: "  davit triton-autoscaler",
+		Hidden:  true,
+		Args:    arguments(),
+	}
+	port := autoscaler.Flags().String("port", "8086", "the `PORT` on loopback")
+	autoscaler.RunE = func(cmd *cobra.Command, _ []string) error {
+		inside, err := triton.FromInside()
+		if err != nil {
+			return err
+		}
+		listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", *port))
+		if err != nil {
+			return err
+		}
+		return scaler.Serve(cmd.Context(), listener, inside)
+	}
+	return []*cobra.Command{certificate, balancer, autoscaler}
 }
 
 func printCredential(out io.Writer, credential kubeadm.Credential) error {

@@ -112,8 +112,9 @@ func (b Boot) objects() string {
 	}}})
 }
 
-// The entries of a shape that this package reads back.
+// The entries of a shape that are read back.
 const (
+	ShapeMaxPods   = "maxPods"
 	shapeVersion   = "version"
 	shapeConntrack = "kubeProxy.conntrackMaxPerCore"
 )
@@ -148,7 +149,7 @@ func (b Boot) Shape(pool *v1alpha1.NodePool) map[string]string {
 			shape[shapeConntrack] = strconv.Itoa(int(*b.Conntrack))
 		}
 	} else if pool.MaxPods != nil {
-		shape["maxPods"] = strconv.Itoa(int(*pool.MaxPods))
+		shape[ShapeMaxPods] = strconv.Itoa(int(*pool.MaxPods))
 	}
 	return Filled(shape)
 }

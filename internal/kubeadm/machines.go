@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/mark"
@@ -154,8 +156,24 @@ func (d Dress) In(g Group) Dress {
 	return d
 }
 
+// NodeTaints returns the taints as a Node has them.
+func (d Dress) NodeTaints() (taints []corev1.Taint) {
+	for _, taint := range d.Taints {
+		taints = append(taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
+	}
+	return taints
+}
+
 // Group reads the machine's group.
 func (m Machine) Group() Group { return decode[Group](m.Notes[NoteGroup]) }
+
+// Pin holds a machine to the group id and the pool that it was made with. A provider whose machines can write their
+// own notes calls it with values that they cannot write, or a worker could ask for the control plane's keys.
+func (m Machine) Pin(group, pool string) {
+	if m.Group().ID() != group {
+		m.Notes[NoteGroup] = encode(Group{Pool: pool, Shape: map[string]string{"notes": "altered"}})
+	}
+}
 
 // Dress reads the labels and taints that Davit gave the machine's node.
 func (m Machine) Dress() Dress { return decode[Dress](m.Notes[NoteDress]) }

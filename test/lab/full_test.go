@@ -10,25 +10,58 @@ import (
 	"testing"
 	"time"
 
+	"sigs.k8s.io/yaml"
+
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/test/harness"
 	"davit.dev/davit/test/lab"
 	"davit.dev/davit/test/sim/triton"
 )
 
-const fullSpec = `
-  triton:
-    trustedCIDRs: [10.77.0.240/32]
-    controller: {user: controller, key: {env: CONTROLLER_KEY}}
-    loadBalancer:
-      manual:
-        {package: g1.small, image: cloud-load-balancer, publicNetwork: external, cnsInternalDomain: ` + triton.InternalZone + `,
-         cnsPublicDomain: ` + triton.PublicZone + `, logging: {nodePort: 31514, externalSyslog: "` + lab.Address + `:5140"}}
-  nodePools:
-    - {name: web, labels: {tier: web}}
-    - {name: batch, labels: {tier: batch}, taints: [{key: batch, value: "true", effect: NoSchedule}]}
-    - {name: metal, count: 0}
+const mk8sFile = `kind: mk8s
+name: lab
+spec:
+  version: "` + lab.Version + `"
+  provider:
+    triton:
+      connection: {url: "https://` + lab.Address + `:8443", account: ` + triton.Account + `, user: ops, privateKeySecretLink: //secret/triton}
+      location: aws-eu-central-1
+      privateNetworkId: ` + triton.PrivateNetwork + `
+      imageId: ` + triton.UbuntuImage + `
+      loadBalancer:
+        manual:
+          packageId: ` + triton.SmallPackage + `
+          imageId: ` + triton.MoiraiImage + `
+          publicNetworkId: ` + triton.PublicNetwork + `
+          count: 1
+          cnsInternalDomain: ` + triton.InternalZone + `
+          cnsPublicDomain: ` + triton.PublicZone + `
+          logging: {nodePort: 31514, externalSyslog: "` + lab.Address + `:5140"}
+      nodePools:
+        - {name: web, packageId: ` + triton.LargePackage + `, minSize: 1, maxSize: 1, labels: {tier: web}}
+        - {name: batch, packageId: ` + triton.LargePackage + `, minSize: 1, maxSize: 1, labels: {tier: batch}, taints: [{key: batch, value: "true", effect: NoSchedule}]}
+        - {name: metal, packageId: ` + triton.LargePackage + `, minSize: 0, maxSize: 0}
 `
+
+// fromMk8s converts the file, and adds what the lab needs and the format cannot say.
+func (w *world) fromMk8s() {
+	w.Helper()
+	key, err := w.cloud.NewKey("ops")
+	w.Check(err)
+	secret := fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: triton}, stringData: {secretKey: %q}}\n", key)
+	converted := harness.Davit{Stdin: mk8sFile + "---\n" + secret}.Expect(w.TB, 0, "convert", "-f", "-").Stdout
+	needs := w.Cluster.Spec
+	w.Cluster, w.Documents = &v1alpha1.Cluster{}, secret
+	for document := range strings.SplitSeq(converted, "---\n") {
+		if strings.Contains(document, "kind: Cluster") {
+			w.Check(yaml.UnmarshalStrict([]byte(document), w.Cluster))
+		} else if strings.Contains(document, "kind: ProviderConfig") {
+			w.Documents += "---\n" + document
+		}
+	}
+	spec := &w.Cluster.Spec
+	spec.Mirrors, spec.KubeProxy, spec.Triton.TrustedCIDRs = needs.Mirrors, needs.KubeProxy, []string{"10.77.0.240/32"}
+}
 
 const dress = `jsonpath={range .items[*]}{.metadata.labels.tier}/{.spec.taints[*].key};{end}`
 
@@ -36,10 +69,8 @@ const dress = `jsonpath={range .items[*]}{.metadata.labels.tier}/{.spec.taints[*
 func TestLifeOfACluster(t *testing.T) {
 	l := lab.Start(t)
 	l.Provide("davit", harness.Binary(t))
-	w := newWorld(t, l, fullSpec)
-	key, err := w.cloud.NewKey("controller")
-	w.Check(err)
-	w.Env = []string{"CONTROLLER_KEY=" + key}
+	w := newWorld(t, l, "")
+	w.fromMk8s()
 	w.Apply()
 	w.signIn()
 	w.members(3)
@@ -67,7 +98,26 @@ func TestLifeOfACluster(t *testing.T) {
 	if nodes := w.shows("", "get", "nodes"); strings.Contains(nodes, founder.Node()) {
 		t.Errorf("the dead machine is still a node:\n%s", nodes)
 	}
+	w.rollPool(balancer)
 	w.destroy()
+}
+
+// rollPool replaces the first pool under a Deployment, whose pod has to move before its machine goes.
+func (w *world) rollPool(balancer string) {
+	w.Helper()
+	old := w.machines("web")[0]
+	w.shows("deleted", "delete", "pod/after")
+	w.create(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: after}, spec: {selector: {matchLabels: {app: after}}, template: {
+  metadata: {labels: {app: after}}, spec: {nodeSelector: {davit.dev/pool: web}, terminationGracePeriodSeconds: 0, containers: [
+    {name: web, image: "` + lab.Busybox + `", command: [sh, -c, "mkdir /w; echo moved >/w/index.html; exec httpd -f -p 8080 -h /w"]}]}}}}`)
+	answers(w.lab, balancer+":81", "moved")
+	w.Cluster.Spec.NodePools[0].InstanceTypes = []string{triton.XLargePackage}
+	w.Contains(w.Apply().Stderr, "delete NodePool web")
+	w.shows(w.machines("web")[0].Node(), "get", "pods", "-l", "app=after", "-o", "wide")
+	answers(w.lab, balancer+":81", "moved")
+	if nodes := w.shows("", "get", "nodes"); strings.Contains(nodes, old.Node()) {
+		w.Errorf("the old machine is still a node:\n%s", nodes)
+	}
 }
 
 func (w *world) members(want int) {

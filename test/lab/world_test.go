@@ -57,7 +57,7 @@ func (w *world) signIn() {
 
 func (w *world) tryKubectl(stdin string, args ...string) (string, error) {
 	cmd := exec.Command("kubectl", append([]string{"--kubeconfig", w.kubeconfig, "--cache-dir", w.kubeconfig + ".cache", "--request-timeout", "30s"}, args...)...)
-	cmd.Env, cmd.Stdin = append(cmd.Environ(), w.cloud.Env()...), strings.NewReader(stdin)
+	cmd.Env, cmd.Stdin = append(cmd.Environ(), w.Cloud.Env()...), strings.NewReader(stdin)
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, output)

@@ -77,7 +77,7 @@ install_kubernetes() {
 
 configure_system() {
   stage "starting containerd"
-  mkdir -p /etc/modules-load.d /etc/sysctl.d /opt/cni/bin /etc/cni/net.d /etc/containerd/certs.d /etc/kubernetes/kubelet.conf.d
+  mkdir -p /etc/modules-load.d /etc/sysctl.d /opt/cni/bin /etc/cni/net.d /etc/containerd/certs.d /etc/kubernetes/{kubelet.conf.d,manifests}
   printf 'overlay\nbr_netfilter\n' >/etc/modules-load.d/davit.conf
   # They may be built in. If they are missing, the next command says so.
   modprobe -a overlay br_netfilter 2>/dev/null || true

@@ -30,7 +30,7 @@ func (c *cluster) charts() (charts []provider.Chart) {
 	if settings.EBSDriver.Installed() {
 		charts = append(charts, c.ebsChart(), aws.StorageClassChart())
 	}
-	if aws.WantsAutoscaler(c.spec) {
+	if cloud.WantsAutoscaler(c.spec) {
 		chart := aws.AutoscalerChart(c.spec.Autoscaler, c.name, c.Identity.Region, c.minor)
 		for path, value := range onPlane("") {
 			chart.Defaults[path] = value

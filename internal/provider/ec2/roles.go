@@ -2,6 +2,7 @@ package ec2
 
 import (
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/mark"
 )
 
@@ -45,7 +46,7 @@ func (c *cluster) role(purpose string) *aws.RoleSpec {
 		if c.spec.EC2.CloudController.Installed() {
 			rights = append(rights, c.controllerRights(arn("ec2", "security-group/*"))...)
 		}
-		if aws.WantsAutoscaler(c.spec) {
+		if cloud.WantsAutoscaler(c.spec) {
 			rights = append(rights, aws.AutoscalerRights(mark.TagID, c.ID, "autoscaling", "DescribeTags")...)
 		}
 		if c.spec.EC2.EBSDriver.Installed() {

@@ -38,7 +38,7 @@ func expandBuiltIns(spec *v1alpha1.ClusterSpec) {
 	if spec.EKS.LoadBalancerController.Installed() {
 		needRole(v1alpha1.ServiceAccountRole{Name: balancerController, Policy: asJSON(balancerPolicy(aws.Partition(spec.Region)))})
 	}
-	if aws.WantsAutoscaler(spec) {
+	if cloud.WantsAutoscaler(spec) {
 		needRole(v1alpha1.ServiceAccountRole{Name: clusterAutoscaler, Policy: asJSON(autoscalerPolicy())})
 	}
 	if spec.EKS.EBSDriver {
@@ -67,7 +67,7 @@ func (c *cluster) builtInCharts() []provider.Chart {
 	if c.spec.EKS.LoadBalancerController.Installed() {
 		charts = append(charts, c.balancerChart())
 	}
-	if aws.WantsAutoscaler(&c.spec) {
+	if cloud.WantsAutoscaler(&c.spec) {
 		charts = append(charts, c.autoscalerChart())
 	}
 	if c.spec.EKS.EBSDriver {

@@ -12,7 +12,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: "davit:{{ $name }}"}
 rules:
-{{- if .Values.command }}
+{{- if not .Values.autoscalerImage }}
   - {apiGroups: [""], resources: [services], verbs: [list]}
   - {apiGroups: [""], resources: [services/status], verbs: [update]}
 {{- else }}
@@ -31,6 +31,11 @@ metadata: {name: {{ $name }}}
 rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [create, list, watch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status, cluster-autoscaler-priority-expander], verbs: [get, update, delete]}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: {{ $name }}}
+data: {backend.yaml: '{address: "127.0.0.1:8086", grpc_timeout: 2m}'}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -71,9 +76,7 @@ spec:
         - name: controller
           image: {{ .Values.image | quote }}
           args:
-            {{- with .Values.command }}
-            - {{ . | quote }}
-            {{- end }}
+            - {{ .Values.command | quote }}
             {{- range $flag, $value := .Values.flags }}
             - {{ printf "--%s=%v" $flag $value | quote }}
             {{- end }}
@@ -85,6 +88,22 @@ spec:
             {{- end }}
           resources: {requests: {cpu: 20m, memory: 100Mi}}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
+        {{- if .Values.autoscalerImage }}
+        - name: autoscaler
+          image: {{ .Values.autoscalerImage | quote }}
+          command:
+            - ./cluster-autoscaler
+            - --cloud-provider=externalgrpc
+            - --cloud-config=/config/backend.yaml
+            - --leader-elect=false
+            {{- range $flag, $value := .Values.extraArgs }}
+            - {{ printf "--%s=%v" $flag $value | quote }}
+            {{- end }}
+          volumeMounts: [{name: config, mountPath: /config}]
+          resources: {requests: {cpu: 50m, memory: 300Mi}}
+          securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+      volumes: [{name: config, configMap: {name: {{ $name }}}}]
+        {{- end }}
 {{- with .Values.logRelayPort }}
 ---
 apiVersion: v1

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/kubeadm"
 	"davit.dev/davit/internal/provider"
 )
@@ -15,20 +15,16 @@ import (
 //go:embed controller.yaml
 var controllerChart string
 
-// The images that the project's Dockerfiles build.
 const (
-	balancerImage   = "davit:local"
-	autoscalerImage = "davit-autoscaler:local"
+	// controllerImage is the one that the project's Dockerfile builds.
+	controllerImage = "davit:local"
+	autoscalerImage = "registry.k8s.io/autoscaling/cluster-autoscaler:"
 )
-
-func wantsAutoscaler(spec *v1alpha1.ClusterSpec) bool {
-	return spec.Autoscaler.Installed() && slices.ContainsFunc(spec.NodePools, func(p v1alpha1.NodePool) bool { return p.Autoscale != nil })
-}
 
 // controllers lists the charts of the programs that call Triton from inside the cluster.
 func (c *cluster) controllers() (charts []provider.Chart) {
 	if manual := c.Spec.Triton.LoadBalancer.Manual; manual != nil {
-		chart := c.controller("davit-balancer", cmp.Or(c.Spec.Triton.LoadBalancer.ControllerImage, balancerImage))
+		chart := c.controller("davit-balancer", cmp.Or(c.Spec.Triton.LoadBalancer.ControllerImage, controllerImage))
 		chart.Defaults["command"] = "triton-balancer"
 		chart.Defaults["flags.backends"] = c.cnsName(kubeadm.RoleWorker, manual.CNSInternalDomain)
 		if logging := manual.Logging; logging.NodePort != 0 && logging.ExternalSyslog != "" {
@@ -37,11 +33,13 @@ func (c *cluster) controllers() (charts []provider.Chart) {
 		}
 		charts = append(charts, chart)
 	}
-	if settings := c.Spec.Autoscaler; wantsAutoscaler(c.Spec) {
-		chart := c.controller("cluster-autoscaler", autoscalerImage)
+	if settings := c.Spec.Autoscaler; cloud.WantsAutoscaler(c.Spec) {
+		chart := c.controller("cluster-autoscaler", controllerImage)
+		chart.Defaults["command"] = "triton-autoscaler"
+		chart.Defaults["autoscalerImage"] = autoscalerImage + cloud.AutoscalerTag(cloud.Minor(c.Boot.Version))
 		chart.Settings = settings.BuiltInChart
 		for flag, value := range settings.Flags() {
-			chart.Defaults["flags."+flag] = value
+			chart.Defaults["extraArgs."+flag] = value
 		}
 		charts = append(charts, chart)
 	}

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/kubeadm"
 	"davit.dev/davit/internal/mark"
@@ -38,13 +41,18 @@ func FromInside() (Inside, error) {
 }
 
 // ProviderID is what a machine's Node has in spec.providerID.
-func ProviderID(m kubeadm.Machine) string { return providerName + "://" + m.ID }
+func (Inside) ProviderID(m kubeadm.Machine) string { return providerName + "://" + m.ID }
 
-// Package returns the size of a group's machines.
-func (in Inside) Package(ctx context.Context, g kubeadm.Group) (cloudapi.Package, error) {
+// Capacity is that of the group's package.
+func (in Inside) Capacity(ctx context.Context, g kubeadm.Group) (corev1.ResourceList, error) {
 	packages, err := in.own.packages.Get(ctx, time.Now().Add(-time.Minute))
 	if err != nil {
-		return cloudapi.Package{}, err
+		return nil, err
 	}
-	return findPackage(packages, g.Shape[kubeadm.ShapeInstanceType])
+	size, err := findPackage(packages, g.Shape[kubeadm.ShapeInstanceType])
+	return corev1.ResourceList{
+		corev1.ResourceCPU:              *resource.NewQuantity(int64(max(size.VCPUs, 1)), resource.DecimalSI),
+		corev1.ResourceMemory:           *resource.NewQuantity(int64(size.Memory)<<20, resource.BinarySI),
+		corev1.ResourceEphemeralStorage: *resource.NewQuantity(int64(size.Disk)<<20, resource.BinarySI),
+	}, err
 }

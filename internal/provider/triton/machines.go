@@ -1,6 +1,7 @@
 package triton
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"maps"
@@ -29,6 +30,9 @@ const (
 	// tagRole holds the cluster's id too, because a firewall rule cannot ask for two tags.
 	tagRole     = v1alpha1.MarkPrefix + "role"
 	tagServices = "triton.cns.services"
+	// A machine can rewrite its own metadata but not its tags, so these say who it is.
+	tagName  = v1alpha1.MarkPrefix + "name"
+	tagGroup = v1alpha1.MarkPrefix + "group"
 
 	roleBalancer = "balancer"
 	noteName     = "name"
@@ -36,7 +40,7 @@ const (
 
 	shapeSize            = "size"
 	shapeImageFrom       = "imageFrom"
-	shapeNetwork         = "triton.network"
+	shapeNetwork         = "network"
 	shapePublicNetwork   = "triton.publicNetwork"
 	shapePrivateNetworks = "triton.privateNetworks"
 )
@@ -94,7 +98,12 @@ func describe(m cloudapi.Machine) kubeadm.Machine {
 			out.Notes[note] = strings.TrimSpace(text)
 		}
 	}
-	name := out.Notes[noteName]
+	pool := ""
+	if key := cloud.KeyOf(m.Tags); key.Kind != engine.KindControlPlane {
+		pool = cmp.Or(key.Name, "unknown")
+	}
+	out.Pin(m.Tags[tagGroup], pool)
+	name := m.Tags[tagName]
 	out.Node = name + "-" + m.ID[:min(len(m.ID), 4)]
 	out.Index, _ = strconv.Atoi(name[strings.LastIndex(name, "-")+1:])
 	if len(m.NICs) > 0 {
@@ -164,7 +173,9 @@ func (ms *machines) create(ctx context.Context, key engine.Key, role, part strin
 		// The rule is soft, so that a datacenter of one server still takes them.
 		body["affinity"] = []string{tagRole + "!=~" + ms.roleTag(role)}
 	}
-	for tag, value := range c.Mark(key, launch.Tags, map[string]string{tagProvider: providerName, tagRegion: c.Identity.Region, tagRole: ms.roleTag(role)}) {
+	for tag, value := range c.Mark(key, launch.Tags, map[string]string{
+		tagProvider: providerName, tagRegion: c.Identity.Region, tagRole: ms.roleTag(role), tagName: name, tagGroup: launch.Group.ID(),
+	}) {
 		body["tag."+tag] = value
 	}
 	for key, text := range cloud.Merge(metadata, asMetadata(launch.Notes), asMetadata(map[string]string{noteName: name})) {

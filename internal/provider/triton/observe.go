@@ -28,6 +28,7 @@ const (
 	setAllowed      = "api.allowedCIDRs"
 	setGatewayPorts = "triton.loadBalancer.gateway.ports"
 	setCreator      = "creator"
+	fixedNetwork    = "triton.network"
 )
 
 // cluster is one cluster while it is observed and changed.
@@ -73,7 +74,7 @@ func (s *session) Observe(ctx context.Context, request provider.Request) (*provi
 		return nil, err
 	}
 	c.balancers = slices.DeleteFunc(slices.Clone(all), func(m cloudapi.Machine) bool { return !isBalancer(m) })
-	c.network = c.Record.Fixed[shapeNetwork]
+	c.network = c.Record.Fixed[fixedNetwork]
 	c.Boot.Platform = kubeadm.Platform{Shell: platformShell}
 	login := s.api.Settings.Login()
 	c.Login = kubeadm.Login{
@@ -222,7 +223,7 @@ func (c *cluster) wantedPlane(needs []engine.Key) kubeadm.WantPlane {
 	}
 	return kubeadm.WantPlane{
 		Want:  kubeadm.Want{Shape: shape, Tuning: c.tuning(kubeadm.RoleControlPlane, c.guardedPlane(), nil), Needs: needs},
-		Fixed: map[string]string{shapeNetwork: c.network},
+		Fixed: map[string]string{fixedNetwork: c.network},
 		Settings: map[string]string{
 			setEndpoint: string(endpoint), setAllowed: strings.Join(c.allowed, " "), setGatewayPorts: strings.Join(gatewayPorts(spec), " "),
 		},

@@ -36,7 +36,7 @@ var remedies = map[string]string{
 	"nodePools[].diskGB": fromSize, "nodePools[].diskType": fromSize, "nodePools[].image.family": fromImage, "nodePools[].image.release": fromImage,
 	"nodePools[].spot":   "Triton has no spot machines, so remove it",
 	"dns.domain":         "CNS names the API, so point a name of your own at the endpoint in status",
-	"autoscaler.version": "the chart is built in, so set its image in autoscaler.values.image",
+	"autoscaler.version": "the chart is built in, so name an image in autoscaler.values.autoscalerImage",
 }
 
 var (
@@ -80,7 +80,7 @@ func (tritonProvider) Validate(c *v1alpha1.Cluster) v1alpha1.Problems {
 		if p.Require("spec.triton.controller.user", controller.User, "name a sub-user, since the account's own key must not be in the cluster") {
 			checkLogin(&p, "spec.triton.controller.user", controller.User)
 		}
-	} else if wantsAutoscaler(spec) || spec.Triton.LoadBalancer.Manual != nil {
+	} else if cloud.WantsAutoscaler(spec) || spec.Triton.LoadBalancer.Manual != nil {
 		p.Add("spec.triton.controller", "is missing, and autoscaling and manual balancers call Triton from the cluster; give a sub-user and its key")
 	}
 	checkBalancer(&p, spec)

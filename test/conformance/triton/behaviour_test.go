@@ -131,3 +131,12 @@ func TestManualBalancersFollowTheFile(t *testing.T) {
 	balancers(1, "")
 	w.Destroy(nil)
 }
+
+func TestAWorkersNotesCannotMakeItAControlPlaneMachine(t *testing.T) {
+	w := standing(t, nil)
+	worker, group := workers(w)[0], planes(w)[0].Metadata["davit-group"]
+	sim(w).ChangeMachine(worker.ID, func(m *triton.Machine) { m.Metadata["davit-group"] = group })
+	if plan := w.Plan().Summary(); strings.Contains(plan, "ControlPlane") || !strings.Contains(plan, "replace NodePool/general") {
+		t.Errorf("the plan is %s", plan)
+	}
+}

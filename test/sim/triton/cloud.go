@@ -11,6 +11,8 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"maps"
 	"net"
 	"net/http"
@@ -84,6 +86,8 @@ func Start(control *core.Control, config Config) (*Cloud, error) {
 		return nil, err
 	}
 	c.server = httptest.NewUnstartedServer(c.routes())
+	// Clients that end in mid-handshake are routine here.
+	c.server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	if config.TLSAddress == "" {
 		c.server.Start()
 	} else if listener, err := net.Listen("tcp", config.TLSAddress); err != nil {
