@@ -46,7 +46,7 @@ var catalog = map[string]func(request) Doc{
 			for n := 1; n <= regions[name]; n++ {
 				zones = append(zones, Doc{"logicalZone": fmt.Sprint(n), "physicalZone": fmt.Sprint(name, "-az", n)})
 			}
-			location := Doc{"name": name}
+			location := Doc{"name": name, "metadata": Doc{"regionType": "Physical"}}
 			if all = append(all, location); zones != nil {
 				location["availabilityZoneMappings"] = zones
 			}

@@ -10,7 +10,7 @@ spec:
   api: {allowedCIDRs: [203.0.113.0/24]}
   kubeProxy: {conntrackMaxPerCore: 131072}
   access:
-    grants: [{principal: 11111111-2222-3333-4444-555555555555, role: edit, namespaces: [apps]}]
+    grants: [{principal: 0b1ec71d-2222-4333-8444-555555555555, role: edit, namespaces: [apps]}]
   aks:
     tier: standard
     serviceAccounts: [{namespace: apps, name: reader}]
