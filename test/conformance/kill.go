@@ -190,8 +190,11 @@ func (r *trial) killedMidOperation() {
 func (r *trial) neverInterleave() {
 	r.standing()
 	r.edit(relabel, r.p.grow())
-	// The first write takes the lease, so by the second the apply is at work.
-	first := r.SignalAfter(syscall.SIGSTOP, nth(2), applyAll...)
+	// The lease is held by the second write. A first write that is repeated after a lost reply counts once.
+	var opening atomic.Pointer[string]
+	first := r.SignalAfter(syscall.SIGSTOP, func(call core.Call) bool {
+		return !opening.CompareAndSwap(nil, &call.Operation) && (r.options.FaultSeed == 0 || call.Operation != *opening.Load())
+	}, applyAll...)
 	select {
 	case <-first.Signalled:
 	case <-first.Ended:
