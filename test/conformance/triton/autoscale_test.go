@@ -17,6 +17,7 @@ import (
 
 // The test plays the autoscaler, with the calls that it makes for a pending pod and for an idle node.
 func TestAutoscalerBackEndGrowsAPoolFromZeroAndShrinksIt(t *testing.T) {
+	t.Parallel()
 	w := standing(t, func(w *conformance.World, spec *v1alpha1.ClusterSpec) {
 		key, err := sim(w).NewKey("controller")
 		w.Check(err)

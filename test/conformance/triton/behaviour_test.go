@@ -2,6 +2,7 @@ package triton_test
 
 import (
 	"encoding/json"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -22,12 +23,13 @@ func standing(t *testing.T, edit func(*conformance.World, *v1alpha1.ClusterSpec)
 }
 
 func TestTritonProgramListsMachinesTagsAndRules(t *testing.T) {
+	t.Parallel()
 	w := standing(t, nil)
 	program, err := core.FindTool("triton")
 	w.Check(err)
 	run := func(args ...string) string {
 		cmd := exec.Command(program, args...)
-		cmd.Env = append(append(cmd.Environ(), w.Cloud.Env()...), "HOME="+sim(w).Home(), "SSH_AUTH_SOCK=")
+		cmd.Env = append(w.Cloud.Env(), "HOME="+sim(w).Home(), "PATH="+os.Getenv("PATH"))
 		output, err := cmd.CombinedOutput()
 		if err != nil {
 			t.Fatalf("triton %v: %v\n%s", args, err, output)
@@ -47,6 +49,7 @@ func TestTritonProgramListsMachinesTagsAndRules(t *testing.T) {
 }
 
 func TestFailedJoinIsReportedWithItsCauseAndThenReplaced(t *testing.T) {
+	t.Parallel()
 	w := standing(t, nil)
 	w.Cluster.Spec.NodePools[0].Count = new(int32(3))
 	w.Cloud.AfterWrite(func(call core.Call) {
@@ -62,6 +65,7 @@ func TestFailedJoinIsReportedWithItsCauseAndThenReplaced(t *testing.T) {
 }
 
 func TestControlPlaneWithoutQuorumIsNeverReplaced(t *testing.T) {
+	t.Parallel()
 	w := standing(t, nil)
 	stop(w, planes(w)[0])
 	stop(w, planes(w)[1])
@@ -74,6 +78,7 @@ func TestControlPlaneWithoutQuorumIsNeverReplaced(t *testing.T) {
 }
 
 func TestControlPlaneRollsOneMachineAtATime(t *testing.T) {
+	t.Parallel()
 	w := standing(t, func(_ *conformance.World, spec *v1alpha1.ClusterSpec) { spec.Version, spec.NodePools = "1.32", nil })
 	w.Cluster.Spec.Version = "1.34"
 	w.Refuses([]string{"apply", "--yes"}, "1.33")
@@ -93,6 +98,7 @@ func TestControlPlaneRollsOneMachineAtATime(t *testing.T) {
 }
 
 func TestWrongKeyAndWrongDatacenterAreRefused(t *testing.T) {
+	t.Parallel()
 	w := conformance.NewWorld(t, fresh(t), base)
 	stranger, err := sim(w).NewKey("someone")
 	w.Check(err)
@@ -105,6 +111,7 @@ func TestWrongKeyAndWrongDatacenterAreRefused(t *testing.T) {
 }
 
 func TestManualBalancersFollowTheFile(t *testing.T) {
+	t.Parallel()
 	manual := &v1alpha1.TritonManual{
 		Package: triton.SmallPackage, Image: triton.MoiraiImage, PublicNetwork: "external", Count: 2, Metadata: map[string]string{"motd": "hello"},
 		CNSInternalDomain: triton.InternalZone, CNSPublicDomain: triton.PublicZone, Logging: v1alpha1.TritonLogging{ExternalSyslog: "logs.example.com:514"},
@@ -133,6 +140,7 @@ func TestManualBalancersFollowTheFile(t *testing.T) {
 }
 
 func TestAWorkersNotesCannotMakeItAControlPlaneMachine(t *testing.T) {
+	t.Parallel()
 	w := standing(t, nil)
 	worker, group := workers(w)[0], planes(w)[0].Metadata["davit-group"]
 	sim(w).ChangeMachine(worker.ID, func(m *triton.Machine) { m.Metadata["davit-group"] = group })

@@ -80,6 +80,7 @@ func pools(w *conformance.World) (map[string]conformance.Pool, error) {
 }
 
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	conformance.Run(t, conformance.Provider{
 		Fresh: fresh, Base: base, Pools: pools,
 		Fixed: conformance.Edit{Name: "serviceCIDR", Do: func(spec *v1alpha1.ClusterSpec) { spec.Network.ServiceCIDR = "192.168.0.0/16" }},

@@ -31,7 +31,7 @@ type network struct {
 	Public   bool     `json:"public"`
 	Fabric   bool     `json:"fabric,omitempty"`
 	Subnet   string   `json:"subnet,omitempty"`
-	Suffixes []string `json:"suffixes"`
+	Suffixes []string `json:"suffixes,omitempty"`
 
 	addresses netip.Prefix
 }

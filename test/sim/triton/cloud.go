@@ -74,12 +74,17 @@ type Cloud struct {
 
 // Start returns an empty cloud. Call Close to end it.
 func Start(control *core.Control, config Config) (*Cloud, error) {
-	if config.Host == nil {
+	standIn := config.Host == nil
+	if standIn {
 		config.Host, config.Ranges = newStandIns(), loopbackRanges()
 	}
 	c := &Cloud{
 		control: control, timeline: core.NewTimeline(control), host: config.Host, networks: networks(config.Ranges),
 		keys: map[string][]ssh.PublicKey{}, vlans: map[int]vlan{}, lastAddress: map[string]netip.Addr{},
+	}
+	// Nothing answers for CNS beside stand-ins, so their networks are in none of its zones.
+	for i := 0; standIn && i < len(c.networks); i++ {
+		c.networks[i].Suffixes = nil
 	}
 	var err error
 	if c.dir, err = os.MkdirTemp("", "davit-sim-triton-"); err != nil {
