@@ -99,6 +99,8 @@ func (t Tenancy) checkConfig(namespace string, config v1alpha1.ProviderConfigSpe
 	// Without credentials, even a role is assumed by the operator itself.
 	case !slices.ContainsFunc(t.IdentityNamespaces, func(entry string) bool { return matches(entry, namespace) }):
 		return fmt.Errorf("namespace %s may not use the operator's own cloud identity; name a ProviderConfig that has credentials, or ask the operator's admin for --identity-namespaces %s", namespace, namespace)
+	case config.Triton.URL != "":
+		return errors.New("spec.triton.url would be sent requests signed with the operator's own key; name a Secret in the ProviderConfig's credentials")
 	case proxy != "" && !slices.Contains(t.Proxies, proxy):
 		return errors.New("spec.api.proxyURL would carry tokens of the operator's own cloud identity; name a ProviderConfig that has credentials, or ask the operator's admin to list the proxy in --identity-proxies")
 	}

@@ -58,6 +58,11 @@ func (s Screen) Status(clusters []Status) error {
 			fact("git error", c.GitOps.Error)
 		}
 		p.pools(c.NodePools)
+		var machines [][]string
+		for _, m := range c.Machines {
+			machines = append(machines, []string{m.Name, string(m.Health), strings.Join(m.Addresses, ", ")})
+		}
+		p.section([]string{"MACHINE", "HEALTH", "ADDRESSES"}, machines)
 		var charts [][]string
 		for _, chart := range c.Charts {
 			charts = append(charts, []string{chart.Name, chart.Namespace, chart.Version, chart.Status})
