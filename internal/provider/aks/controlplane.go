@@ -150,7 +150,11 @@ func (c *cluster) liveControlPlane() controlPlane {
 		}
 	}
 	if profile := val(live.AutoScalerProfile); c.autoscales() {
-		p.autoscaler = autoscalerSettings{string(val(profile.Expander)), val(profile.ScaleDownUnneededTime), val(profile.ScaleDownUnreadyTime), val(profile.ScaleDownUtilizationThreshold)}
+		// What the profile leaves out has AKS's default.
+		p.autoscaler = autoscalerSettings{
+			cmp.Or(string(val(profile.Expander)), "random"), cmp.Or(val(profile.ScaleDownUnneededTime), "10m"),
+			cmp.Or(val(profile.ScaleDownUnreadyTime), "20m"), cmp.Or(val(profile.ScaleDownUtilizationThreshold), "0.5"),
+		}
 	}
 	return p
 }

@@ -43,7 +43,7 @@ func (f *form) pool(w engine.Wanted) {
 		b.Positive("disk_size", int64(sdk.ToInt32(live.live.DiskSize)))
 	}
 	switch {
-	case w.Live != nil && len(live.live.Subnets) != len(input.Subnets):
+	case w.Live != nil && (f.network.Borrowed() || len(live.live.Subnets) != len(input.Subnets)):
 		b.List("subnet_ids", live.live.Subnets)
 	case len(input.Subnets) > 0:
 		b.List("subnet_ids", input.Subnets)
