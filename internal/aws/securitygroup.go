@@ -80,10 +80,9 @@ func (s *SecurityGroups) rules(group types.SecurityGroup) (live securityGroup) {
 		}
 		for _, pair := range rule.UserIdGroupPairs {
 			switch id := sdk.ToString(pair.GroupId); {
-			case sdk.ToString(pair.Description) != ruleMark:
 			case id == *group.GroupId:
-				live.mesh = true
-			default:
+				live.mesh = live.mesh || sdk.ToString(rule.IpProtocol) == "-1"
+			case s.Graph.Ref(id) != id:
 				live.sources = append(live.sources, s.Graph.Ref(id))
 			}
 		}

@@ -97,7 +97,7 @@ func (p *Checks) Tags(at v1alpha1.Path, tags, inherited map[string]string) {
 // Zones checks that zones belong to the region.
 func (p *Checks) Zones(at v1alpha1.Path, zones []string) {
 	for i, zone := range zones {
-		if letter, ok := strings.CutPrefix(zone, p.region); !ok || len(letter) != 1 {
+		if letter, ok := strings.CutPrefix(zone, p.region); p.region != "" && (!ok || len(letter) != 1) {
 			p.Add(at.Index(i), "%q is not a zone of %s; write it as %[2]sa", zone, p.region)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"davit.dev/davit/internal/provider"
 	"davit.dev/davit/internal/provider/aks"
+	"davit.dev/davit/internal/provider/ec2"
 	"davit.dev/davit/internal/provider/eks"
 	"davit.dev/davit/internal/provider/gke"
 	"davit.dev/davit/internal/ui"
@@ -30,7 +31,15 @@ NAME is the cluster's name in the cloud, which status shows as clusterName.`,
 	cmd.Flags().StringVar(&scope.Config.Profile, "profile", "", "the AWS `PROFILE` to use")
 	cmd.Flags().StringVar(&scope.Config.AssumeRole, "assume-role", "", "the `ARN` of a role to assume")
 	cmd.Flags().StringVar(&scope.Config.ExternalID, "external-id", "", "the external `ID` that the role asks for")
+	owner := cmd.Flags().String("owner", "default", "the cluster's `OWNER`, on ec2")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if args[0] == "ec2" {
+			credential, err := ec2.Credential(cmd.Context(), scope, *owner, args[1])
+			if err != nil {
+				return err
+			}
+			return printCredential(a.out, credential)
+		}
 		mint := map[string]func(context.Context, provider.Scope, string) (string, time.Time, error){
 			"eks": eks.Token,
 			"aks": aks.Token,

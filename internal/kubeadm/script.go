@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -99,7 +100,7 @@ func (b Boot) files(pool *v1alpha1.NodePool) map[string]string {
 	parts, _ := fs.Glob(agent, "agent/*.sh") // They are compiled in.
 	for _, name := range parts {
 		text, _ := agent.ReadFile(name)
-		files[path.Base(name)] = string(text)
+		files[path.Base(name)] = Uncommented(string(text))
 	}
 	for _, key := range b.Spec.SSHKeys {
 		files["authorized_keys"] += strings.TrimSpace(key) + "\n"
@@ -119,6 +120,11 @@ func (b Boot) files(pool *v1alpha1.NodePool) map[string]string {
 	}
 	return files
 }
+
+// Uncommented drops the lines of comment from a script, since user data is short of room.
+func Uncommented(script string) string { return commentLine.ReplaceAllString(script, "") }
+
+var commentLine = regexp.MustCompile(`(?m)^ *# .*\n`)
 
 func shellVariables(values map[string]string) string {
 	var text strings.Builder

@@ -8,7 +8,6 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -24,21 +23,23 @@ var (
 	shellPart string
 	//go:embed machine/aws.py
 	pythonPart string
-	// User data is short of room, so the lines of comment stay behind.
-	platformShell = regexp.MustCompile(`(?m)^ *# .*\n`).ReplaceAllString("read -rd '' AWS_PROGRAM <<'PYTHON' || true\n"+pythonPart+"PYTHON\n"+shellPart, "")
 )
+
+func platformShell() string {
+	return kubeadm.Uncommented("read -rd '' AWS_PROGRAM <<'PYTHON' || true\n" + pythonPart + "PYTHON\n" + shellPart)
+}
 
 func (c *cluster) platform() kubeadm.Platform {
 	// Each value is a hash, a region, a number or a role's name, so none needs quotes.
 	settings := fmt.Sprintf("export CLUSTER=%s REGION=%s KEYS=%s WORKERS=%s:assumed-role/%s\n",
 		c.ID, c.Identity.Region, aws.SecretName(c.ID, purposeKeys), c.account, c.RoleName(purposeNodes))
-	return kubeadm.Platform{Shell: settings + platformShell, ExternalCloud: c.spec.EC2.CloudController.Installed(), OwnPodNetwork: c.spec.EC2.VPCCNI.Installed()}
+	return kubeadm.Platform{Shell: settings + platformShell(), ExternalCloud: c.spec.EC2.CloudController.Installed(), OwnPodNetwork: c.spec.EC2.VPCCNI.Installed()}
 }
 
-// pack compresses a script, which cloud-init undoes.
+// pack compresses a script, which cloud-init undoes. It is base64 of packed files, in which there is nothing to match.
 func pack(script string) []byte {
 	var packed bytes.Buffer
-	zipped, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // The level is valid, and a buffer takes every write.
+	zipped, _ := gzip.NewWriterLevel(&packed, gzip.HuffmanOnly) // The level is valid, and a buffer takes every write.
 	_, _ = zipped.Write([]byte(script))
 	_ = zipped.Close()
 	return packed.Bytes()

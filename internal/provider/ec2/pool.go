@@ -90,7 +90,10 @@ func (c *cluster) addPool(ctx context.Context, name string, spec *v1alpha1.NodeP
 	}
 	for _, g := range groups {
 		live := w.observe(g, templates[*g.AutoScalingGroupName])
-		resource.Live = append(resource.Live, live)
+		// The wanted group can have the name of one that is going, and then only waits for it.
+		if live.Phase != engine.Deleting || live.ID != w.name {
+			resource.Live = append(resource.Live, live)
+		}
 		delete(templates, live.ID)
 	}
 	for _, template := range slices.Sorted(maps.Keys(templates)) {
@@ -177,7 +180,7 @@ func (w *poolWork) observe(g group, template string) engine.Live[pool] {
 		}
 	}
 	value.Broken = w.broken
-	if before := value.Dress; g.notes[kubeadm.NoteDress] != g.notes[noteWorn] && encode(before) == encode(w.want.Dress) {
+	if g.notes[kubeadm.NoteDress] != g.notes[noteWorn] && encode(value.Dress) == encode(w.want.Dress) {
 		value.Dress.Changing = true
 	}
 	sized := value.Autoscale != nil || int(*g.MinSize) == value.Count && int(*g.MaxSize) == value.Count

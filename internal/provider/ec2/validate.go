@@ -62,7 +62,7 @@ func (ec2Provider) Validate(c *v1alpha1.Cluster) v1alpha1.Problems {
 	}
 	// Packing costs time, and only the user's own text can make it too large.
 	if spec.PreInstallScript != "" || len(spec.SSHKeys) > 0 {
-		boot := kubeadm.Boot{Spec: spec, Platform: kubeadm.Platform{Shell: platformShell}}
+		boot := kubeadm.Boot{Spec: spec, Platform: kubeadm.Platform{Shell: platformShell()}}
 		if size := len(pack(boot.Script(nil))); size > maxUserData {
 			p.Add("spec.preInstallScript", "with sshKeys and the node agent it packs to %d bytes of user data, and there is room for %d; have a short script fetch the rest", size, maxUserData)
 		}
