@@ -26,16 +26,8 @@ type ApplyOptions struct {
 	Accept func(fresh *engine.Plan) error
 	// Report takes each step's events. Optional.
 	Report func(engine.Event)
-	// Pace spreads the calls of many applies. Optional.
-	Pace Pace
-}
 
-// Pace is shared by applies that run side by side. Its methods return early when ctx ends.
-type Pace interface {
-	// Turn waits until a task or a plan may call the cloud.
-	Turn(ctx context.Context) (done func())
-	// Round waits for a time, not before now, that other applies also give as the Since of their next plan.
-	Round(ctx context.Context) time.Time
+	pace *pace
 }
 
 // ChangedError says that the cluster changed between the plan and the lease.
@@ -71,6 +63,9 @@ func (f *Fleet) Apply(ctx context.Context, shown *Planned, options ApplyOptions)
 	if options.Report == nil {
 		options.Report = func(engine.Event) {}
 	}
+	var leave func()
+	options.pace, leave = f.paceFor(shown.Subject)
+	defer leave()
 	start, holder := f.clock.Now(), ""
 	waitEvent := func(state engine.State) {
 		options.Report(engine.Event{Cluster: shown.Name, Action: engine.Create, Key: LeaseKey, State: state, Detail: holder, Elapsed: f.clock.Since(start)})
@@ -87,7 +82,7 @@ func (f *Fleet) Apply(ctx context.Context, shown *Planned, options ApplyOptions)
 			holder = ""
 			waitEvent(engine.Done)
 		}
-		fresh, err := f.replan(ctx, shown, options.Pace)
+		fresh, err := f.replan(ctx, shown, options.pace)
 		if err != nil {
 			return err
 		}
@@ -113,19 +108,14 @@ func (f *Fleet) Apply(ctx context.Context, shown *Planned, options ApplyOptions)
 
 func (f *Fleet) run(ctx context.Context, plan *engine.Plan, options ApplyOptions) error {
 	run := engine.NewRun(plan, f.clock, options.Report)
-	if options.Pace != nil {
-		run.Turn = options.Pace.Turn
-	}
+	run.Turn = options.pace.turn
 	return run.Drive(ctx)
 }
 
-func (f *Fleet) replan(ctx context.Context, from *Planned, pace Pace) (*Planned, error) {
+func (f *Fleet) replan(ctx context.Context, from *Planned, pace *pace) (*Planned, error) {
 	options := from.options
-	options.Since, options.Mentioned = time.Time{}, nil
-	if pace != nil {
-		options.Since = pace.Round(ctx)
-		defer pace.Turn(ctx)()
-	}
+	options.Since, options.Mentioned = pace.nextRound(ctx), nil
+	defer pace.turn(ctx)()
 	return f.Plan(ctx, from.Input, options)
 }
 
@@ -134,7 +124,7 @@ func (f *Fleet) replan(ctx context.Context, from *Planned, pace Pace) (*Planned,
 func (f *Fleet) settle(ctx context.Context, ran *Planned, options ApplyOptions) (*Planned, error) {
 	start := f.clock.Now()
 	for {
-		left, err := f.replan(ctx, ran, options.Pace)
+		left, err := f.replan(ctx, ran, options.pace)
 		if err != nil {
 			return ran, fmt.Errorf("every step ran, but reading the result failed: %w", err)
 		}

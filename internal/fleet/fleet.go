@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"strings"
 	"sync"
+	"time"
 
 	"k8s.io/utils/clock"
 
@@ -38,9 +40,20 @@ type Fleet struct {
 	providers []provider.Provider
 	clock     clock.Clock
 
+	// paces holds a *pace for each account and region.
+	paces sync.Map
+
 	mu       sync.Mutex
-	sessions map[sessionKey]provider.Session
+	sessions map[sessionKey]openSession
 }
+
+type openSession struct {
+	provider.Session
+	used time.Time
+}
+
+// idleLimit is how long a session is kept unused. Each rotated credential would otherwise leave one behind for good.
+const idleLimit = time.Hour
 
 type sessionKey struct {
 	provider string
@@ -49,7 +62,7 @@ type sessionKey struct {
 
 // New returns a fleet that knows the given providers.
 func New(providers ...provider.Provider) *Fleet {
-	return &Fleet{providers: providers, clock: clock.RealClock{}, sessions: map[sessionKey]provider.Session{}}
+	return &Fleet{providers: providers, clock: clock.RealClock{}, sessions: map[sessionKey]openSession{}}
 }
 
 // Names lists the providers.
@@ -112,14 +125,15 @@ func (f *Fleet) Session(ctx context.Context, providerName, region string, config
 	key := sessionKey{providerName, scope}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.sessions[key] == nil {
-		session, err := p.Connect(ctx, scope)
-		if err != nil {
+	session := f.sessions[key].Session
+	if session == nil {
+		if session, err = p.Connect(ctx, scope); err != nil {
 			return nil, err
 		}
-		f.sessions[key] = session
+		maps.DeleteFunc(f.sessions, func(_ sessionKey, s openSession) bool { return f.clock.Since(s.used) > idleLimit })
 	}
-	return f.sessions[key], nil
+	f.sessions[key] = openSession{session, f.clock.Now()}
+	return session, nil
 }
 
 // caller returns who the session acts as, and refuses an account other than the pinned one.

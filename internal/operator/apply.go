@@ -53,11 +53,9 @@ func (p *pass) apply(ctx context.Context, shown *fleet.Planned) (*fleet.Planned,
 	approved, mode := p.status.Plan, p.cluster.value.Spec.Approval
 	stop := p.showProgress(ctx, reason, steps)
 	defer stop()
-	pace, leave := p.paceFor(shown.Subject)
-	defer leave()
 	start := time.Now()
 	left, err := p.Fleet.Apply(ctx, shown, fleet.ApplyOptions{
-		LockTimeout: lockTimeout, Report: steps.take, Pace: pace,
+		LockTimeout: lockTimeout, Report: steps.take,
 		Accept: func(fresh *engine.Plan) error {
 			if releases(approved, fresh) || !needsApproval(mode, fresh) {
 				return nil

@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -77,8 +76,6 @@ type operator struct {
 	started time.Time
 	metrics *metrics
 	roster  roster
-	// paces holds a *pace for each account and region.
-	paces sync.Map
 	// client writes, live reads from the API server, and cache reads what the watches hold.
 	client      client.Writer
 	statuses    client.SubResourceWriter

@@ -1,4 +1,4 @@
-package operator
+package fleet
 
 import (
 	"context"
@@ -13,12 +13,13 @@ const (
 	turns = 16
 	// longestTurn keeps a task that hangs, as on a dead cluster, from holding up the others.
 	longestTurn = 3 * time.Second
-	// The applies of an account and region read in rounds, which are further apart the more applies there are.
+	// Past a few, the applies of an account and region read in rounds, which are further apart the more there are.
+	few                         = 32
 	roundPerApply, longestRound = 100 * time.Millisecond, 10 * time.Second
 )
 
 // pace spreads the calls of all applies in one account and region. Without it each of n applies would list all n clusters
-// for itself. An apply that is alone is not slowed.
+// for itself. A few applies are not slowed.
 type pace struct {
 	turns chan struct{}
 
@@ -28,8 +29,8 @@ type pace struct {
 }
 
 // paceFor joins the pace of a plan's account and region, until leave is called.
-func (o *operator) paceFor(s engine.Subject) (p *pace, leave func()) {
-	shared, _ := o.paces.LoadOrStore([3]string{s.Provider, s.Account, s.Region}, &pace{turns: make(chan struct{}, turns)})
+func (f *Fleet) paceFor(s engine.Subject) (p *pace, leave func()) {
+	shared, _ := f.paces.LoadOrStore([3]string{s.Provider, s.Account, s.Region}, &pace{turns: make(chan struct{}, turns)})
 	p = shared.(*pace)
 	count := func(n int) {
 		p.mu.Lock()
@@ -40,7 +41,8 @@ func (o *operator) paceFor(s engine.Subject) (p *pace, leave func()) {
 	return p, func() { count(-1) }
 }
 
-func (p *pace) Turn(ctx context.Context) (done func()) {
+// turn waits until a task or a plan may call the cloud, or ctx ends.
+func (p *pace) turn(ctx context.Context) (done func()) {
 	select {
 	case <-ctx.Done():
 		return func() {}
@@ -54,10 +56,11 @@ func (p *pace) Turn(ctx context.Context) (done func()) {
 	}
 }
 
-func (p *pace) Round(ctx context.Context) time.Time {
+// nextRound waits for a time, not before now, that other applies also give as the Since of their next plan.
+func (p *pace) nextRound(ctx context.Context) time.Time {
 	p.mu.Lock()
 	if now := time.Now(); p.round.Before(now) {
-		p.round = now.Add(min(time.Duration(p.applies-1)*roundPerApply, longestRound))
+		p.round = now.Add(min(time.Duration(max(p.applies-few, 0))*roundPerApply, longestRound))
 	}
 	round := p.round
 	p.mu.Unlock()
