@@ -1,6 +1,10 @@
 version: "2"
 run:
   timeout: 30m
+  build-tags: [slow, lab, kustomize_disable_go_plugin_support]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
 linters:
   default: standard
   enable: [bodyclose, errorlint, misspell, unconvert, usestdlibvars]
