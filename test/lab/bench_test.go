@@ -16,6 +16,8 @@ import (
 // Its arguments are the machine's number, the other's, and kubeadm's.
 const bareScript = `#!/bin/bash
 set -eu
+export HOME=/root
+exec >/var/log/bare 2>&1
 for program in kubeadm kubelet kubectl; do
   curl -fsS -o /usr/local/bin/$program ` + lab.Mirror + `/release/v` + lab.Version + `/bin/linux/any/$program &
 done
@@ -43,11 +45,18 @@ ExecStart=/usr/local/bin/kubelet $KUBELET_KUBEADM_ARGS --config /var/lib/kubelet
 END
 systemctl start containerd
 cat >/root/init.yaml <<END
-{apiVersion: kubeadm.k8s.io/v1beta4, kind: InitConfiguration, bootstrapTokens: [{token: bareba.barebarebarebare}]}
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: InitConfiguration
+bootstrapTokens: [{token: bareba.barebarebarebare}]
 ---
-{apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration, kubernetesVersion: ` + lab.Version + `, networking: {podSubnet: 10.42.0.0/16}}
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+kubernetesVersion: v` + lab.Version + `
+networking: {podSubnet: 10.42.0.0/16}
 ---
-{apiVersion: kubeproxy.config.k8s.io/v1alpha1, kind: KubeProxyConfiguration, conntrack: {maxPerCore: 0}}
+apiVersion: kubeproxy.config.k8s.io/v1alpha1
+kind: KubeProxyConfiguration
+conntrack: {maxPerCore: 0}
 END
 kubeadm %[3]s
 `

@@ -21,7 +21,7 @@ import (
 const mk8sFile = `kind: mk8s
 name: lab
 spec:
-  version: "` + lab.Version + `"
+  version: 1.34.2
   provider:
     triton:
       connection: {url: "https://` + lab.Address + `:8443", account: ` + triton.Account + `, user: ops, privateKeySecretLink: //secret/triton}
@@ -60,6 +60,7 @@ func (w *world) fromMk8s() {
 		}
 	}
 	spec := &w.Cluster.Spec
+	spec.Version = needs.Version
 	spec.Mirrors, spec.KubeProxy, spec.Triton.TrustedCIDRs = needs.Mirrors, needs.KubeProxy, []string{"10.77.0.240/32"}
 }
 

@@ -20,7 +20,7 @@ node_dress() {
 # The oldest Service keeps a port. One that asks for a port outside the list stays pending.
 plane_chores() {
   local ports namespace name patch
-  ports=$(note_get cluster | jq -r '.settings["triton.loadBalancer.gateway.ports"] // empty')
+  ports=$(note_get cluster | jq -r '.settings["triton.loadBalancer.gateway.ports"] // empty') || return 0
   [ -n "$ports" ] || [ -e gateway ] || return 0
   touch gateway
   as_admin get services,nodes -A -o json | jq -r --argjson open "[${ports// /,}]" '

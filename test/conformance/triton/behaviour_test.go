@@ -59,7 +59,7 @@ func TestFailedJoinIsReportedWithItsCauseAndThenReplaced(t *testing.T) {
 	})
 	w.Contains(w.Expect(1, "apply", "--yes").Stderr, workers(w)[2].Name, "the disk is full")
 	w.Cloud.AfterWrite(nil)
-	w.Contains(w.Run("status").Stdout, "the disk is full")
+	w.Contains(w.Run("status").Stdout, "the disk is full", planes(w)[0].PrimaryIP)
 	w.Plans("update NodePool/general (count, broken)")
 	w.Apply()
 }

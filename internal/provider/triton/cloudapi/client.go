@@ -16,18 +16,15 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/time/rate"
 )
 
 const (
-	attempts = 8
+	attempts = 10
 	// dialAttempts is low because a server that cannot be reached is nearly always a wrong setting.
-	dialAttempts = 2
-	// CloudAPI's shipped limit for each user, which applies here once the server has throttled.
-	throttledRate, throttledBurst = 10, 30
-	statusThrottled               = 420
+	dialAttempts    = 2
+	statusThrottled = 420
 )
 
 // Client calls one datacenter as one account or sub-user. It is safe for concurrent use.
@@ -35,8 +32,9 @@ type Client struct {
 	Settings Settings
 	Key      Key
 
-	http    *http.Client
-	limiter *rate.Limiter
+	http *http.Client
+	// quietUntil holds every call back after one was throttled, since Triton limits a user as a whole. It is in Unix nanoseconds.
+	quietUntil atomic.Int64
 }
 
 // New completes the settings and loads the key. It calls nothing.
@@ -55,7 +53,7 @@ func New(given Settings) (*Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{InsecureSkipVerify: settings.Insecure, MinVersion: tls.VersionTLS12}
 	transport.MaxIdleConnsPerHost = 16
-	return &Client{Settings: settings, Key: key, limiter: rate.NewLimiter(rate.Inf, throttledBurst), http: &http.Client{
+	return &Client{Settings: settings, Key: key, http: &http.Client{
 		Transport: transport, Timeout: 2 * time.Minute,
 		// A signature covers only the date, so it must not follow a redirect.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -133,24 +131,22 @@ func (c *Client) WriteOnce(ctx context.Context, method, path string, body any) e
 }
 
 func (c *Client) call(ctx context.Context, method, path string, body, out any, repeatable bool) (http.Header, error) {
+	var pause time.Duration
 	for attempt := 1; ; attempt++ {
-		if err := c.limiter.Wait(ctx); err != nil {
-			return nil, err
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(max(pause, time.Until(time.Unix(0, c.quietUntil.Load())))):
 		}
 		header, err := c.send(ctx, method, path, body, out)
-		if throttled(err) {
-			c.limiter.SetLimit(throttledRate)
+		ceiling := min(50*time.Millisecond<<attempt, 5*time.Second)
+		if pause = ceiling/2 + rand.N(ceiling/2); throttled(err) {
+			c.quietUntil.Store(time.Now().Add(pause).UnixNano())
 		} else if !repeatable || !Uncertain(err) {
 			return header, err
 		}
 		if op, ok := errors.AsType[*net.OpError](err); attempt == attempts || ok && op.Op == "dial" && attempt >= dialAttempts {
 			return nil, err
-		}
-		ceiling := min(50*time.Millisecond<<attempt, 5*time.Second)
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(ceiling/2 + rand.N(ceiling/2)):
 		}
 	}
 }
