@@ -32,10 +32,15 @@ func FindExported(ctx context.Context, api *kubeapi.API, id ID) (*Release, error
 	if r.read(ctx, api, []*corev1.Secret{&list.Items[0]}) != nil || !isExported(r.description) {
 		return nil, nil
 	}
-	r.Source = strings.TrimPrefix(r.description, exportedPrefix)
-	// A digest ends the description only for a folder.
-	if i := strings.LastIndex(r.Source, " "); i >= 0 && len(r.Source[i+1:]) == 32 {
-		r.Source, r.Digest = r.Source[:i], r.Source[i+1:]
-	}
 	return r, nil
+}
+
+// exportedOrigin reads what Exported wrote.
+func exportedOrigin(description string) Origin {
+	source := strings.TrimPrefix(description, exportedPrefix)
+	// A digest ends the description only for a folder.
+	if i := strings.LastIndex(source, " "); i >= 0 && len(source[i+1:]) == 32 {
+		return Origin{source[:i], source[i+1:]}
+	}
+	return Origin{Source: source}
 }

@@ -200,6 +200,8 @@ func (r *Release) decode(data []byte) error {
 	var kept record
 	if text := chart.Metadata.Annotations[recordAnnotation]; text != "" {
 		err = json.Unmarshal([]byte(text), &kept)
+	} else if isExported(r.description) {
+		kept.Origin = exportedOrigin(r.description)
 	}
 	r.Origin, r.Objects = kept.Origin, kept.Objects
 	return err
