@@ -11,6 +11,9 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"os"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -53,7 +56,7 @@ func startIssuer(t *testing.T, l *lab.Lab) (chain string, token func(client stri
 	}
 }
 
-// The lab has no image of AWS's controllers. Its machines may not raise the computer's connection limit, so they ask for a low one.
+// The lab has no image of AWS's controllers.
 const ec2Cluster = `
 apiVersion: davit.dev/v1alpha1
 kind: Cluster
@@ -63,7 +66,6 @@ spec:
   region: eu-central-1
   version: "` + lab.Version + `"
   mirrors: {kubernetes: "` + lab.Mirror + `"}
-  kubeProxy: {conntrackMaxPerCore: 1000}
   access: {oidc: {issuerURL: "` + issuerURL + `", clientID: kubernetes, usernameClaim: login, groupsClaim: teams}}
   controlPlane: {count: 1}
   nodePools: [{name: web, labels: {tier: web}}]
@@ -75,6 +77,13 @@ func TestEC2MachinesBootFromTheirUserData(t *testing.T) {
 	chain, token := startIssuer(t, l)
 	cloud := l.StartEC2(map[string]string{"/etc/ssl/certs/issuer.pem": chain})
 	w := &world{World: conformance.NewWorld(t, cloud, ec2Cluster), lab: l}
+	// A machine may not change the computer's connection limit, so kube-proxy runs only if it is asked for the one there is.
+	text, err := os.ReadFile("/proc/sys/net/netfilter/nf_conntrack_max")
+	w.Check(err)
+	limit, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	w.Check(err)
+	perCore := int32(limit / runtime.NumCPU())
+	w.Cluster.Spec.KubeProxy.ConntrackMaxPerCore = &perCore
 	machine := func(pool string) (found aws.Machine) {
 		for _, m := range cloud.AWS().Machines() {
 			if m.Pool() == pool {
@@ -89,18 +98,17 @@ func TestEC2MachinesBootFromTheirUserData(t *testing.T) {
 		return output
 	}
 	w.Apply()
-	t.Log("applied")
 	w.kubeconfig = w.Save("kubeconfig", w.Expect(0, "kubeconfig").Stdout)
 
 	t.Log("a worker that its group replaces joins by itself, and serves")
 	first := machine("web")
-	_, err := ec2.NewFromConfig(cloud.AWSDoor("eu-central-1")).TerminateInstances(t.Context(), &ec2.TerminateInstancesInput{InstanceIds: []string{first.ID}})
+	_, err = ec2.NewFromConfig(cloud.AWSDoor("eu-central-1")).TerminateInstances(t.Context(), &ec2.TerminateInstancesInput{InstanceIds: []string{first.ID}})
 	w.Check(err)
 	w.shows("node", "delete", "node", first.ID)
 	w.shows(machine("web").ID+" True", "get", "nodes", "-l", "tier=web", "-o", `jsonpath={.items[0].metadata.name} {.items[0].status.conditions[?(@.type=="Ready")].status}`)
 	w.create(server("hello", "web", 80))
 	w.shows("True", "get", "pod/hello", "-o", `jsonpath={.status.conditions[?(@.type=="Ready")].status}`)
-	w.Contains(in(machine(""), "curl -sS -m 10 $(kubectl get pod hello -o 'jsonpath={.status.podIP}'):8080"), "hello")
+	w.Contains(in(machine(""), "curl -sS -m 5 --retry 10 --retry-all-errors $(kubectl get service hello -o 'jsonpath={.spec.clusterIP}')"), "hello")
 
 	t.Log("OpenID Connect")
 	review := func(client string) string {
@@ -111,13 +119,12 @@ func TestEC2MachinesBootFromTheirUserData(t *testing.T) {
 	w.Contains(review("another"), "Unauthorized")
 
 	t.Log("no token, and kube-proxy's setting")
-	w.Contains(in(machine(""), "kubectl -n kube-system get configmap kube-proxy -o yaml"), "maxPerCore: 1000")
+	w.Contains(in(machine(""), "kubectl -n kube-system get configmap kube-proxy -o yaml"), fmt.Sprint("maxPerCore: ", perCore))
 	if tokens := in(machine(""), "kubeadm token list -o 'jsonpath={.expires}{\"\\n\"}'"); strings.TrimSpace(tokens) != "" {
 		if expires, err := time.Parse(time.RFC3339, strings.TrimSpace(tokens)); err != nil || expires.After(time.Now()) {
 			t.Errorf("a join token lives until %s", tokens)
 		}
 	}
-	t.Log(in(machine(""), "kubectl get pods -A -o wide; kubectl -n kube-system logs -l k8s-app=kube-proxy --tail 8 || true"))
 
 	t.Log("a new control-plane machine takes the keys from Secrets Manager")
 	old := machine("")

@@ -1,3 +1,5 @@
+//go:build slow
+
 package ec2
 
 import (
@@ -43,8 +45,14 @@ spec:
     pods: {externalSNAT: true}
 `
 
-// drawFromOnePool applies so many AWSClusters at once, under the Secret's role.
-func drawFromOnePool(t *testing.T, n int) {
+func TestAWSClustersDrawDisjointBlocksUnderTheSecretsRole(t *testing.T) {
+	t.Run("two", func(t *testing.T) { drawFromOnePool(t, 2, true) })
+	// Charts would start ten API servers, which is more than two cores can do.
+	t.Run("ten", func(t *testing.T) { drawFromOnePool(t, 10, false) })
+}
+
+// drawFromOnePool applies AWSClusters at once. Without charts it applies their converted form, with those turned off.
+func drawFromOnePool(t *testing.T, n int, charts bool) {
 	a := cloud.Open(conformance.NewWorld(t, cloud.Fresh(t), base))
 	role := a.Role("operator", `{"AWS": "`+sim.AWSAdmin+`"}`)
 	cloud.Call(a, a.IAM.AttachRolePolicy, &iam.AttachRolePolicyInput{RoleName: new("operator"), PolicyArn: new("arn:aws:iam::aws:policy/AdministratorAccess")})
@@ -54,15 +62,15 @@ func drawFromOnePool(t *testing.T, n int) {
 		text += fmt.Sprintf(awsCluster, fmt.Sprint("c", i))
 	}
 	file, start := a.Save("clusters.yaml", text), a.Inventory()
-	davit := func(args ...string) string {
-		t.Helper()
-		result := a.Davit().Run(t, append(args, "-f", file)...)
-		if result.Code != 0 {
-			t.Fatal(result)
-		}
-		return result.Stdout
+	davit := func(args ...string) string { return a.Davit().Expect(t, 0, append(args, "-f", file)...).Stdout }
+	applied := file
+	if !charts {
+		const off = "cloudController: {install: false}\n    vpcCNI: {install: false}\n    ebsDriver: {install: false}"
+		secret, _, _ := strings.Cut(text, "---")
+		applied = a.Save("converted.yaml", secret+"---\n"+strings.ReplaceAll(davit("convert"), "externalSNAT: true", off))
 	}
-	davit("apply", "--yes")
+	apply := func() { a.Davit().Expect(t, 0, "apply", "--yes", "-f", applied) }
+	apply()
 
 	var status struct {
 		Clusters []struct {
@@ -88,7 +96,7 @@ func drawFromOnePool(t *testing.T, n int) {
 	if len(records) != 2+n {
 		t.Errorf("the parent zone has %d records, want its own two and %d delegations", len(records), n)
 	}
-	a.WritesNothing("a second apply", func() { davit("apply", "--yes") })
+	a.WritesNothing("a second apply", apply)
 	calls := cloud.Simulator.Calls()
 	a.Contains(a.Davit().Run(t, "list", "ec2", "--region", region).Stdout, "Team cluster")
 	listed := len(cloud.Simulator.Calls())
@@ -100,5 +108,3 @@ func drawFromOnePool(t *testing.T, n int) {
 	}
 	a.SameInventory("after the destroy", start)
 }
-
-func TestAWSClustersDrawDisjointBlocksUnderTheSecretsRole(t *testing.T) { drawFromOnePool(t, 2) }

@@ -29,6 +29,12 @@ func (c *Cloud) serveBalancers(q wire.Query) (*wire.Node, error) {
 		}
 		return wire.Branch(q.Action+"Response", wire.Branch(q.Action+"Result")), nil
 	}
+	// A name is unique in its region, which moto does not enforce.
+	if q.Action == "CreateLoadBalancer" {
+		if _, err := c.moto.Query(wire.NewQuery(q.Service, q.Region, "DescribeLoadBalancers", "Names.member.1", q.Params.Get("Name"))); err == nil {
+			return nil, refuse("DuplicateLoadBalancerName", "A load balancer with the same name '%s' exists", q.Params.Get("Name"))
+		}
+	}
 	root, err := c.paged(q, c.moto.Query)
 	if err != nil {
 		return nil, err
