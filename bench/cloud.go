@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"davit.dev/davit/test/sim"
+	"davit.dev/davit/test/sim/azure"
 	"davit.dev/davit/test/sim/core"
+	"davit.dev/davit/test/sim/google"
 )
 
 // testdata has a folder for each cloud: cluster.yaml, with NUMBER in its name, and Terraform for the same resources.
@@ -27,6 +29,9 @@ type cloud struct {
 
 var clouds = []cloud{
 	{"eks", chain(sim.AWSDurations, "CreateCluster", "CreateNodegroup"), chain(sim.AWSDurations, "DeleteNodegroup", "DeleteCluster")},
+	{"aks", chain(azure.Durations, "PUT virtualNetworks", "PUT managedClusters"), chain(azure.Durations, "DELETE managedClusters", "DELETE resourceGroups")},
+	// A network and then its subnet come before the cluster, and go after it.
+	{"gke", chain(google.Durations, "insert", "insert", "CREATE_CLUSTER"), chain(google.Durations, "DELETE_CLUSTER", "delete", "delete")},
 }
 
 func chain(durations map[string]time.Duration, operations ...string) (total time.Duration) {
