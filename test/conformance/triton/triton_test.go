@@ -65,7 +65,9 @@ func door(w *conformance.World, method, path, body string) {
 	}
 }
 
-func stop(w *conformance.World, m triton.Machine) { door(w, "POST", "/machines/"+m.ID+"?action=stop", "") }
+func stop(w *conformance.World, m triton.Machine) {
+	door(w, "POST", "/machines/"+m.ID+"?action=stop", "")
+}
 
 func pools(w *conformance.World) (map[string]conformance.Pool, error) {
 	found := map[string]conformance.Pool{}
