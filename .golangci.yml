@@ -10,5 +10,8 @@ linters:
   enable: [bodyclose, errorlint, misspell, unconvert, usestdlibvars]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Tests misspell on purpose, to see the suggestion.
+      - {path: _test\.go, linters: [misspell]}
 formatters:
   enable: [gofmt]

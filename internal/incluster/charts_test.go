@@ -204,7 +204,7 @@ func TestUnreachableClusterIsUnknown(t *testing.T) {
 		if !plan.Empty() || len(plan.Unknown) != 1 {
 			t.Fatalf("the plan has changes %v and unknown %v", plan.Changes, plan.Unknown)
 		}
-		w.equal(plan.Unknown[0].Key.String(), name)
+		w.equal(plan.Unknown[0].String(), name)
 		w.contains(plan.Unknown[0].Reason, reason)
 	}
 	w.config.Host = "https://" + silent.Addr().String()

@@ -283,7 +283,7 @@ func (p *pass) judge(planned *fleet.Planned) state {
 		p.unfinished = true
 		unknown := make([]string, len(planned.Unknown))
 		for i, u := range planned.Unknown {
-			unknown[i] = u.Key.String() + ": " + describe(errors.New(u.Reason))
+			unknown[i] = u.String() + ": " + describe(errors.New(u.Reason))
 		}
 		return working(reasonUnreadable, "could not read %s", few(unknown))
 	case observed.Health != v1alpha1.Ready:

@@ -102,7 +102,7 @@ func TestAPlanOfManyClustersTakesTheSameFiveLists(t *testing.T) {
 	}
 	slices.Sort(calls)
 	s.Is(calls, "[Discovery, LIST managedClusters, LIST resourceGroups, LIST roleAssignments, LIST userAssignedIdentities, LIST virtualNetworks, Token]")
-	s.Contains(s.Davit().Expect(t, 0, "list", "aks").Stdout, "prod", "two", "three", "1.33.5")
+	s.Contains(s.Davit().Expect(t, 0, "list", "aks", "--region", "westeurope").Stdout, "prod", "two", "three", "1.33.5")
 
 	s.Documents = ""
 	s.Set("region: northeurope")

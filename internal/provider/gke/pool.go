@@ -41,6 +41,8 @@ type pool struct {
 	podCIDR, podRange string
 	// flaw is why a live pool cannot stay.
 	flaw string
+	// cordoned is set on a live pool whose drain was cut short.
+	cordoned bool
 
 	// count is nil for an autoscaled pool, whose size is not Davit's.
 	count          *int32
@@ -67,6 +69,9 @@ func (p pool) Fields() []engine.Field {
 		count = engine.Int("count", *p.count, engine.InPlace)
 	}
 	fields := []engine.Field{count}
+	if p.cordoned {
+		fields = append(fields, engine.Bool("cordoned", true, engine.InPlace))
+	}
 	if p.autoscale != nil {
 		fields = append(fields, engine.Int("autoscale.min", p.autoscale.Min, engine.InPlace), engine.Int("autoscale.max", p.autoscale.Max, engine.InPlace))
 	}

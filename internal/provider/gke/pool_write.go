@@ -48,10 +48,12 @@ func (c *cluster) addPool(name string) {
 		}
 	}
 	for _, live := range found {
-		resource.Live = append(resource.Live, engine.Live[pool]{ID: live.Name, Value: c.readPool(live, spec), Phase: phase(live.Status)})
+		p := c.readPool(live, spec)
+		p.cordoned = c.draining(live.Name)
+		resource.Live = append(resource.Live, engine.Live[pool]{ID: live.Name, Value: p, Phase: phase(live.Status)})
 	}
 	resource.Create = func() []engine.Task { return guard(c.createPool(spec, want, found)) }
-	resource.Await = func() []engine.Task { return guard(c.awaitPool(key)) }
+	resource.Await = func() []engine.Task { return guard(c.awaitPool(key), c.forgetDrain(key)) }
 	resource.Update = func(live engine.Live[pool], diff engine.Diff) []engine.Task {
 		return guard(c.updatePool(spec, findPool(c.live, live.ID), want, diff)...)
 	}
@@ -145,6 +147,9 @@ func (c *cluster) updatePool(spec v1alpha1.NodePool, live *container.NodePool, w
 			}))
 		}
 	}
+	if diff.Has("cordoned") {
+		tasks = c.uncordon(live.Name)
+	}
 	config := value(live.Config)
 	labels, taints := cloud.Merge(want.labels, map[string]string{v1alpha1.PoolLabel: spec.Name}), want.taintsBody()
 	for key, text := range config.Labels {
@@ -174,19 +179,17 @@ func (c *cluster) deletePool(old engine.Live[pool]) []engine.Task {
 	if !c.wanted {
 		return nil
 	}
-	var tasks []engine.Task
-	if old.Phase != engine.Deleting {
-		if old.Value.autoscale != nil {
-			// The autoscaler would answer the evictions with new nodes in the old pool.
-			tasks = append(tasks, c.setAutoscaling(old.ID, pool{}))
-		}
-		// GKE drains too, but all nodes at once and without regard to budgets.
-		occupied := c.nodes(findPool(c.live, old.ID)) > 0 || old.Value.autoscale != nil
-		tasks = append(tasks, cloud.Drain(c.RESTConfig, "cloud.google.com/gke-nodepool="+old.ID, max(old.Value.maxUnavailable, 1),
-			func(context.Context) (bool, error) { return occupied, nil }))
-	}
-	return guard(append(tasks, c.gkeTask("node pool "+old.ID+" to be deleted", func(ctx context.Context) (*container.Operation, error) {
+	remove := c.gkeTask("node pool "+old.ID+" to be deleted", func(ctx context.Context) (*container.Operation, error) {
 		op, err := c.gke.Clusters.NodePools.Delete(c.poolPath(old.ID)).Context(ctx).Do()
 		return op, gone(err)
-	}))...)
+	})
+	switch {
+	case old.Phase == engine.Deleting:
+	case old.Value.autoscale != nil:
+		// The autoscaler would answer the evictions with new nodes in the old pool.
+		return guard(append([]engine.Task{c.setAutoscaling(old.ID, pool{})}, c.drainPool(old, remove)...)...)
+	case c.nodes(findPool(c.live, old.ID)) > 0:
+		return guard(c.drainPool(old, remove)...)
+	}
+	return guard(remove, c.setDraining(old.ID, false))
 }

@@ -46,7 +46,7 @@ func (c *Cloud) scale(q wire.Query, g *scalingGroup) error {
 		if err != nil {
 			return err
 		}
-		tags := tagSet(maps.Clone(g.tags))
+		tags := maps.Clone(g.tags)
 		maps.DeleteFunc(tags, func(key, _ string) bool { return !g.propagated[key] })
 		tags[groupTag] = g.name
 		subnets := strings.Split(g.params.Get("VPCZoneIdentifier"), ",")

@@ -47,7 +47,7 @@ func (c *Cloud) routeIdentities() {
 		return map[string]string{"projectId": in.id, "name": in.id, "projectNumber": projectNumber, "lifecycleState": "ACTIVE"}, nil
 	})
 	c.route("POST"+manager+"/getIamPolicy", named("projects.getIamPolicy"), func(in call) (any, *fault) { return in.policy, nil })
-	c.route("POST"+manager+"/setIamPolicy", named("projects.setIamPolicy"), func(in call) (any, *fault) { return in.setPolicy(&in.project.policy) })
+	c.route("POST"+manager+"/setIamPolicy", named("projects.setIamPolicy"), func(in call) (any, *fault) { return in.setPolicy(&in.policy) })
 	c.route("GET"+accounts, named("serviceAccounts.list"), call.listAccounts)
 	c.route("POST"+accounts, named("serviceAccounts.create"), call.createAccount)
 	on := func(method, suffix, verb string, handle func(call, *account) (any, *fault)) {
@@ -145,7 +145,7 @@ func (c call) deleteAccount(a *account) (any, *fault) {
 	delete(c.accounts, a.Email)
 	for _, b := range c.policy.Bindings {
 		if i := slices.Index(b.Members, "serviceAccount:"+a.Email); i >= 0 {
-			b.Members[i], c.project.policy.Etag = "deleted:"+b.Members[i]+"?uid="+a.UniqueId, newEtag()
+			b.Members[i], c.policy.Etag = "deleted:"+b.Members[i]+"?uid="+a.UniqueId, newEtag()
 		}
 	}
 	return struct{}{}, nil
