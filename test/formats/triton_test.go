@@ -23,7 +23,7 @@ func TestTheMk8sExamplePlansTheSameWhenConverted(t *testing.T) {
 	).Replace(dialecttest.Text(t, "../../examples/mk8s.yaml"))
 	key := dialecttest.JSON(t, dialecttest.Text(t, env["TRITON_KEY_MATERIAL"]))
 	secret := u.Save("secret.yaml", "{kind: secret, name: triton, type: keypair, data: {secretKey: "+key+"}}")
-	u.Contains(u.on(text, 0, "plan", "-f", secret).Stdout, "the mk8s location aws-us-east-2 is kept only as the tag mk8s-location")
+	u.Contains(u.on(text, 0, "plan", "-o", "json", "-f", secret).Stdout, "the mk8s location aws-us-east-2 is kept only as the tag mk8s-location")
 	if original, converted := u.planID(text, "-f", secret), u.planID(u.on(text, 0, "convert").Stdout, "-f", secret); original != converted {
 		t.Errorf("the plans are %s and %s", original, converted)
 	}
