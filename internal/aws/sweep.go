@@ -25,6 +25,9 @@ type Sweep struct {
 	// Name is the cluster's name in the tags that Kubernetes controllers set, and VPC where it ran.
 	Name, VPC string
 	Progress  io.Writer
+	// PrivateOnly says that the control plane has nothing in the public subnets.
+	// Unless the cluster made load balancers, those can then go while it does.
+	PrivateOnly bool
 }
 
 type leftovers struct{}
@@ -35,9 +38,10 @@ func (leftovers) Fields() []engine.Field { return nil }
 // A sweep with no VPC only keeps the order of its neighbours.
 func (s Sweep) Add(ctx context.Context, needs ...engine.Key) (found bool, err error) {
 	resource := engine.Resource[leftovers]{
-		Key: SweepKey, Needs: slices.Concat(needs, s.SubnetKeys(Public), s.SubnetKeys(Private), s.SubnetKeys(Pods), []engine.Key{s.Key(), gatewayKey}),
+		Key: SweepKey, Needs: slices.Concat(needs, s.SubnetKeys(Private), s.SubnetKeys(Pods), []engine.Key{s.Key()}),
 		Delete: func(engine.Live[leftovers]) []engine.Task { return Guard(s.run) },
 	}
+	publicUsed := !s.PrivateOnly
 	if s.VPC != "" {
 		var balancers []balancer
 		var volumes []string
@@ -47,6 +51,7 @@ func (s Sweep) Add(ctx context.Context, needs ...engine.Key) (found bool, err er
 		if err := group.Wait(); err != nil {
 			return false, err
 		}
+		publicUsed = publicUsed || len(balancers) > 0
 		for _, b := range balancers {
 			s.Graph.Note("the cluster made %s, which goes with it", b.id)
 		}
@@ -54,6 +59,9 @@ func (s Sweep) Add(ctx context.Context, needs ...engine.Key) (found bool, err er
 			s.Graph.Note("volumes go only if their PersistentVolume says Delete; the others are kept: %s", strings.Join(volumes, ", "))
 		}
 		resource.Live, found = []engine.Live[leftovers]{{ID: "leftovers"}}, len(balancers)+len(volumes) > 0
+	}
+	if publicUsed {
+		resource.Needs = slices.Concat(resource.Needs, s.SubnetKeys(Public), []engine.Key{gatewayKey})
 	}
 	engine.Add(s.Graph, resource)
 	return found, nil

@@ -156,7 +156,7 @@ func (c *cluster) build(ctx context.Context) (*provider.Observation, error) {
 	if err := c.addNetwork(ctx); err != nil {
 		return nil, err
 	}
-	sweep := aws.Sweep{Network: c.network, Name: c.name, VPC: c.sweptVPC(), Progress: c.request.Progress}
+	sweep := aws.Sweep{Network: c.network, Name: c.name, VPC: c.sweptVPC(), Progress: c.request.Progress, PrivateOnly: true}
 	var err error
 	if observation.Leftovers, err = sweep.Add(ctx, aws.RoleKey(purposeCluster)); err != nil {
 		return nil, err
