@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -84,6 +86,10 @@ type operator struct {
 
 // Run serves until ctx ends or the leadership is lost. It returns once its leases in the cloud are released.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
+	if os.Getenv("GOGC") == "" {
+		// A process that mostly waits is better off with a small heap than with few collections.
+		debug.SetGCPercent(30)
+	}
 	logger := logr.FromSlogHandler(options.Log.Handler())
 	ctrllog.SetLogger(logger)
 	klog.SetLogger(logger)

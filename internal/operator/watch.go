@@ -53,7 +53,7 @@ func (o *operator) watch(ctx context.Context, mgr manager.Manager) error {
 	}
 	for _, k := range o.kinds.inputs() {
 		var object client.Object = newMetadata(k.GroupVersionKind)
-		// Asked for now, the watch is complete before any worker reads, and a missing CRD stops the start.
+		// Requested this early, the watch is complete before any worker reads, and a missing CRD stops the start.
 		if _, err := mgr.GetCache().GetInformer(ctx, object); err != nil {
 			return err
 		}
