@@ -20,8 +20,8 @@ type Cluster struct {
 }
 
 // EC2Tagger changes the tags of any EC2 object.
-func (a *Account) EC2Tagger(id string) Tagger {
-	return Tagger{
+func (a *Account) EC2Tagger(id string) cloud.Tagger {
+	return cloud.Tagger{
 		Set: func(ctx context.Context, tags map[string]string) error {
 			return Only(a.EC2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{id}, Tags: TagList(tags)}))
 		},
@@ -36,12 +36,12 @@ func (a *Account) EC2Tagger(id string) Tagger {
 }
 
 // tagSpec puts the mark into an EC2 create call, with a Name for the console.
-func (c *Cluster) tagSpec(kind types.ResourceType, key engine.Key, want Tags, extra ...map[string]string) []types.TagSpecification {
+func (c *Cluster) tagSpec(kind types.ResourceType, key engine.Key, want cloud.Tags, extra ...map[string]string) []types.TagSpecification {
 	name := c.Identity.Name
 	if key.Name != name {
 		name += "-" + key.Name
 	}
-	return []types.TagSpecification{{ResourceType: kind, Tags: TagList(Merge(map[string]string{"Name": name}, c.Mark(key, want, extra...)))}}
+	return []types.TagSpecification{{ResourceType: kind, Tags: TagList(cloud.Merge(map[string]string{"Name": name}, c.Mark(key, want, extra...)))}}
 }
 
 // TagMap reads EC2 tags.

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -235,11 +236,11 @@ func (d *DNS) drop(ctx context.Context, zone string, set *types.ResourceRecordSe
 }
 
 // tagger sends ten tags at a time, which is Route 53's limit.
-func (d *DNS) tagger(id string) Tagger {
+func (d *DNS) tagger(id string) cloud.Tagger {
 	send := func(ctx context.Context, add []types.Tag, remove []string) error {
 		return Only(d.route53().ChangeTagsForResource(ctx, &route53.ChangeTagsForResourceInput{ResourceId: &id, ResourceType: types.TagResourceTypeHostedzone, AddTags: add, RemoveTagKeys: remove}))
 	}
-	return Tagger{
+	return cloud.Tagger{
 		Set: func(ctx context.Context, tags map[string]string) error {
 			return byTens(tagsAs(tags, func(key, value *string) types.Tag { return types.Tag{Key: key, Value: value} }), func(part []types.Tag) error { return send(ctx, part, nil) })
 		},

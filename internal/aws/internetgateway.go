@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -15,7 +16,7 @@ var gatewayKey = engine.Key{Kind: "InternetGateway", Name: "internet"}
 type internetGateway struct {
 	// network is a reference, and vpc the id behind it.
 	network, vpc string
-	tags         Tags
+	tags         cloud.Tags
 }
 
 func (g internetGateway) Fields() []engine.Field {

@@ -94,7 +94,7 @@ func (n *Network) decide(ctx context.Context, spec *NetworkSpec, pool *v1alpha1.
 	}
 	n.Ranges = append(n.Ranges, n.cidr, n.PodCIDR)
 	n.perZone = spec.NAT == v1alpha1.NATPerZone || spec.NAT == "" && slices.ContainsFunc(n.nats, func(nat Found[types.NatGateway]) bool {
-		return natAlive(nat.Item) && len(n.Zones) > 0 && KeyOf(nat.Tags).Name != n.Zones[0]
+		return natAlive(nat.Item) && len(n.Zones) > 0 && cloud.KeyOf(nat.Tags).Name != n.Zones[0]
 	})
 	return nil
 }

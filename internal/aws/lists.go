@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/mark"
 )
 
@@ -24,13 +25,13 @@ type lists struct {
 	// These serve self-managed clusters.
 	groups      marked[types.SecurityGroup]
 	instances   marked[types.Instance]
-	hostedZones Shared[[]HostedZone]
+	hostedZones cloud.Shared[[]HostedZone]
 
-	latest    Shared[map[string]types.LaunchTemplateVersion]
-	roles     Shared[map[string][]iamtypes.Role]
-	zones     Shared[[]types.AvailabilityZone]
-	allVPCs   Shared[[]types.Vpc]
-	balancers Shared[[]balancer]
+	latest    cloud.Shared[map[string]types.LaunchTemplateVersion]
+	roles     cloud.Shared[map[string][]iamtypes.Role]
+	zones     cloud.Shared[[]types.AvailabilityZone]
+	allVPCs   cloud.Shared[[]types.Vpc]
+	balancers cloud.Shared[[]balancer]
 }
 
 // Found is a marked EC2 object.
@@ -41,7 +42,7 @@ type Found[T any] struct {
 
 // marked is the list of all of Davit's objects of one type, by cluster id.
 type marked[T any] struct {
-	shared Shared[map[string][]Found[T]]
+	shared cloud.Shared[map[string][]Found[T]]
 }
 
 func (m *marked[T]) init(list func(context.Context) ([]T, error), tags func(T) []types.Tag) {

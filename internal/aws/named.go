@@ -4,13 +4,14 @@ import (
 	"context"
 	"fmt"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
 // named is a resource with a unique name, of which only the tags and a few fields can differ.
 type named struct {
 	fields []engine.Field
-	tags   Tags
+	tags   cloud.Tags
 }
 
 func (n named) Fields() []engine.Field { return n.tags.With(n.fields...) }
@@ -42,7 +43,7 @@ type namedResource struct {
 	create func(ctx context.Context, tags map[string]string) (string, error)
 	// settle brings the fields about. It is optional, and safe to repeat.
 	settle engine.Task
-	tagger func(id string) Tagger
+	tagger func(id string) cloud.Tagger
 	remove func(ctx context.Context, id string) error
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/mark"
 )
@@ -72,11 +73,11 @@ func (n *Network) addNATGateway(zone string) {
 
 // createNAT derives its token, so a repeat after a crash makes no second gateway. A token is replayed for hours,
 // even once its gateway is dead, so each dead predecessor that comes back leads on to the next token.
-func (n *Network) createNAT(zone string, tags Tags) engine.Task {
+func (n *Network) createNAT(zone string, tags cloud.Tags) engine.Task {
 	key, predecessor := natKey(zone), ""
 	return func(ctx context.Context) error {
 		for _, old := range n.nats {
-			if KeyOf(old.Tags) == key && old.Item.State == types.NatGatewayStateDeleting {
+			if cloud.KeyOf(old.Tags) == key && old.Item.State == types.NatGatewayStateDeleting {
 				// It holds the address until it is gone.
 				if err := n.awaitNATGone(*old.Item.NatGatewayId)(ctx); err != nil {
 					return err

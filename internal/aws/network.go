@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/ipam"
 	"davit.dev/davit/internal/provider"
@@ -114,7 +115,7 @@ func (n *Network) Add(ctx context.Context, spec *NetworkSpec, request provider.R
 	// An address can outlast the VPC that records the zones.
 	zones := slices.Clone(n.Zones)
 	for _, address := range n.addresses {
-		zones = append(zones, KeyOf(address.Tags).Name)
+		zones = append(zones, cloud.KeyOf(address.Tags).Name)
 	}
 	for _, zone := range slices.Compact(slices.Sorted(slices.Values(zones))) {
 		n.addAddress(zone)

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"golang.org/x/sync/errgroup"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -153,8 +154,8 @@ func balancerTagList(tags map[string]string) []types.Tag {
 	return tagsAs(tags, func(key, value *string) types.Tag { return types.Tag{Key: key, Value: value} })
 }
 
-func (b *NLB) tagger(arn string) Tagger {
-	return Tagger{
+func (b *NLB) tagger(arn string) cloud.Tagger {
+	return cloud.Tagger{
 		Set: func(ctx context.Context, tags map[string]string) error {
 			return Only(b.client.AddTags(ctx, &elb.AddTagsInput{ResourceArns: []string{arn}, Tags: balancerTagList(tags)}))
 		},

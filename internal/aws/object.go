@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -21,7 +22,7 @@ type candidate[T engine.Fielder] struct {
 func candidates[Item any, T engine.Fielder](n *Network, key engine.Key, found []Found[Item], convert func(Found[Item]) (candidate[T], bool)) []engine.Live[T] {
 	var all []candidate[T]
 	for _, f := range found {
-		if KeyOf(f.Tags) == key {
+		if cloud.KeyOf(f.Tags) == key {
 			if c, exists := convert(f); exists {
 				all = append(all, c)
 			}
@@ -57,7 +58,7 @@ func createOnce[Item any](c *Cluster, key engine.Key, list *marked[Item], id fun
 			if err != nil {
 				return err
 			}
-			if i := slices.IndexFunc(found, func(f Found[Item]) bool { return KeyOf(f.Tags) == key }); i >= 0 {
+			if i := slices.IndexFunc(found, func(f Found[Item]) bool { return cloud.KeyOf(f.Tags) == key }); i >= 0 {
 				c.Graph.SetID(key, *id(found[i].Item))
 				return nil
 			}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -56,8 +57,8 @@ func (c *Cluster) AddProfile(live Profile, wanted bool) {
 			}
 			return err
 		},
-		tagger: func(string) Tagger {
-			return Tagger{
+		tagger: func(string) cloud.Tagger {
+			return cloud.Tagger{
 				Set: func(ctx context.Context, tags map[string]string) error {
 					return Only(c.IAM.TagInstanceProfile(ctx, &iam.TagInstanceProfileInput{InstanceProfileName: &name, Tags: IAMTagList(tags)}))
 				},

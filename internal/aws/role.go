@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 
 	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/mark"
 )
@@ -74,7 +75,7 @@ type role struct {
 	trust    string
 	policies []string
 	inline   engine.Value
-	tags     Tags
+	tags     cloud.Tags
 	// spec is what a wanted value was made from.
 	spec *RoleSpec
 }
@@ -183,8 +184,8 @@ func (c *Cluster) grant(name string, live, want role) []engine.Task {
 	return tasks
 }
 
-func (c *Cluster) roleTagger(name string) Tagger {
-	return Tagger{
+func (c *Cluster) roleTagger(name string) cloud.Tagger {
+	return cloud.Tagger{
 		Set: func(ctx context.Context, tags map[string]string) error {
 			return Only(c.IAM.TagRole(ctx, &iam.TagRoleInput{RoleName: &name, Tags: IAMTagList(tags)}))
 		},

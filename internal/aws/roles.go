@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 	"golang.org/x/sync/errgroup"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/mark"
 )
@@ -97,7 +98,7 @@ func (c *Cluster) ReadRoles(ctx context.Context, inline func(purpose string) boo
 	byPurpose := map[string]*LiveRole{}
 	for i, role := range roles {
 		if c.Owns(role.Tags) {
-			byPurpose[KeyOf(role.Tags).Name] = &roles[i]
+			byPurpose[cloud.KeyOf(role.Tags).Name] = &roles[i]
 		}
 	}
 	return byPurpose, nil
@@ -109,7 +110,7 @@ func (c *Cluster) readRole(ctx context.Context, name string, live *LiveRole, inl
 		return err
 	}
 	live.Name, live.ARN, live.Tags = name, sdk.ToString(out.Role.Arn), IAMTagMap(out.Role.Tags)
-	if live.Trust, err = document(out.Role.AssumeRolePolicyDocument); err != nil || !inline(KeyOf(live.Tags).Name) {
+	if live.Trust, err = document(out.Role.AssumeRolePolicyDocument); err != nil || !inline(cloud.KeyOf(live.Tags).Name) {
 		return err
 	}
 	policy, err := c.IAM.GetRolePolicy(ctx, &iam.GetRolePolicyInput{RoleName: &name, PolicyName: new(inlineName)})

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -23,7 +24,7 @@ type routeTable struct {
 	target       string
 	subnets      []string
 	associations []types.RouteTableAssociation
-	tags         Tags
+	tags         cloud.Tags
 }
 
 func (t routeTable) Fields() []engine.Field {

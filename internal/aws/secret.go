@@ -71,8 +71,8 @@ func (c *Cluster) AddSecret(live Secret, spec *SecretSpec, needs ...engine.Key) 
 		create: func(ctx context.Context, tags map[string]string) (string, error) {
 			return c.createSecret(ctx, live.purpose, spec, tags)
 		},
-		tagger: func(id string) Tagger {
-			return Tagger{
+		tagger: func(id string) cloud.Tagger {
+			return cloud.Tagger{
 				Set: func(ctx context.Context, tags map[string]string) error {
 					return Only(c.secrets().TagResource(ctx, &secretsmanager.TagResourceInput{SecretId: &id, Tags: secretTags(tags)}))
 				},
@@ -93,7 +93,7 @@ func (c *Cluster) AddSecret(live Secret, spec *SecretSpec, needs ...engine.Key) 
 }
 
 func (c *Cluster) createSecret(ctx context.Context, purpose string, spec *SecretSpec, tags map[string]string) (string, error) {
-	input := &secretsmanager.CreateSecretInput{Name: new(SecretName(c.ID, purpose)), Tags: secretTags(Merge(tags, spec.Record))}
+	input := &secretsmanager.CreateSecretInput{Name: new(SecretName(c.ID, purpose)), Tags: secretTags(cloud.Merge(tags, spec.Record))}
 	if spec.Value != nil {
 		value, err := spec.Value()
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/mark"
 )
@@ -37,7 +38,7 @@ type SecurityGroupSpec struct {
 type securityGroup struct {
 	sources []string
 	mesh    bool
-	tags    Tags
+	tags    cloud.Tags
 }
 
 func (g securityGroup) Fields() []engine.Field {
@@ -64,7 +65,7 @@ func (n *Network) ReadSecurityGroups(ctx context.Context) (*SecurityGroups, erro
 // Sources returns what Davit's rules let into a live group.
 func (s *SecurityGroups) Sources(purpose string) (sources []string) {
 	for _, f := range s.found {
-		if KeyOf(f.Tags) == SecurityGroupKey(purpose) {
+		if cloud.KeyOf(f.Tags) == SecurityGroupKey(purpose) {
 			sources = s.rules(f.Item).sources
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 )
 
@@ -31,11 +32,11 @@ func SubnetKey(tier Tier, zone string) engine.Key {
 }
 
 // tagged is a resource of which only the tags can differ. Its key and its network fix the rest.
-type tagged struct{ tags Tags }
+type tagged struct{ tags cloud.Tags }
 
 func (t tagged) Fields() []engine.Field { return t.tags.With() }
 
-func (c *Cluster) retag(want Tags) func(engine.Live[tagged], engine.Diff) []engine.Task {
+func (c *Cluster) retag(want cloud.Tags) func(engine.Live[tagged], engine.Diff) []engine.Task {
 	return func(live engine.Live[tagged], _ engine.Diff) []engine.Task {
 		return Guard(c.EC2Tagger(live.ID).Retag(live.Value.tags, want))
 	}

@@ -8,6 +8,7 @@ import (
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/ipam"
 	"davit.dev/davit/internal/terraform"
@@ -122,7 +123,7 @@ func (f *networkForm) resource(w engine.Wanted, kind string) *terraform.Block {
 	return b
 }
 
-func (f *networkForm) tag(b *terraform.Block, w engine.Wanted, want, live Tags, record ...map[string]string) {
+func (f *networkForm) tag(b *terraform.Block, w engine.Wanted, want, live cloud.Tags, record ...map[string]string) {
 	b.Tags("tags", Exported(live.All, TagMap(f.tagSpec("", w.Key, want, record...)[0].Tags)))
 }
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"davit.dev/davit/api/v1alpha1"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/ipam"
 )
@@ -26,7 +27,7 @@ type vpc struct {
 	podRange bool
 	// dns says that both DNS attributes are on. Nodes cannot resolve the private endpoint otherwise.
 	dns  bool
-	tags Tags
+	tags cloud.Tags
 }
 
 func (v vpc) Fields() []engine.Field {

@@ -14,6 +14,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/kubeadm"
 	"davit.dev/davit/internal/mark"
 )
@@ -51,7 +52,7 @@ func (c *cluster) readGroups(ctx context.Context, since time.Time) (groups []gro
 			g := group{AutoScalingGroup: found, tags: tags, notes: Notes(tags)}
 			// A group whose note is damaged has no shape, and so is replaced.
 			_ = json.Unmarshal([]byte(g.notes[kubeadm.NoteGroup]), &g.of)
-			g.of.Pool = aws.KeyOf(tags).Name
+			g.of.Pool = cloud.KeyOf(tags).Name
 			groups = append(groups, g)
 		}
 	}
@@ -124,9 +125,9 @@ func groupTags(name string, tags map[string]string) (list []scaling.Tag) {
 	return list
 }
 
-func (c *cluster) groupTagger(name string) aws.Tagger {
+func (c *cluster) groupTagger(name string) cloud.Tagger {
 	api := c.session.scaling
-	return aws.Tagger{
+	return cloud.Tagger{
 		Set: func(ctx context.Context, tags map[string]string) error {
 			return aws.Only(api.CreateOrUpdateTags(ctx, &autoscaling.CreateOrUpdateTagsInput{Tags: groupTags(name, tags)}))
 		},

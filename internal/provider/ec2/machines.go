@@ -14,6 +14,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/kubeadm"
 )
@@ -50,7 +51,7 @@ func (c *cluster) machinesOf(ctx context.Context, since time.Time, groups []grou
 			continue
 		}
 		m := machineOf(found)
-		if aws.KeyOf(found.Tags).Kind == engine.KindControlPlane {
+		if cloud.KeyOf(found.Tags).Kind == engine.KindControlPlane {
 			// The groups are the record of the pools. This puts it where package kubeadm reads it.
 			for _, g := range groups {
 				m.Notes[kubeadm.NotePool+g.of.ID()] = encode(kubeadm.PoolRecord{Group: g.of, Autoscale: g.bounds()})
@@ -102,7 +103,7 @@ func (c machines) Create(ctx context.Context, launch kubeadm.Launch) error {
 		maps.DeleteFunc(notes, func(note, _ string) bool { return strings.HasPrefix(note, kubeadm.NotePool) })
 		marked := c.Mark(key, launch.Tags, map[string]string{"Name": c.Identity.Name + "-" + purposePlane})
 		replaces := slices.ContainsFunc(c.kube.Live, kubeadm.Machine.Joined)
-		tags := aws.Merge(marked, NoteTags(notes), c.rolloutTags(replaces), map[string]string{tagIndex: strconv.Itoa(launch.Index), c.clusterTag(): "owned"})
+		tags := cloud.Merge(marked, NoteTags(notes), c.rolloutTags(replaces), map[string]string{tagIndex: strconv.Itoa(launch.Index), c.clusterTag(): "owned"})
 		zones := strings.Fields(shape[shapeZones])
 		return c.launcher.Launch(ctx, launch.Group.ID()+strconv.Itoa(launch.Index), &ec2.RunInstancesInput{
 			ImageId: new(shape[kubeadm.ShapeImage]), InstanceType: types.InstanceType(shape[kubeadm.ShapeInstanceType]), UserData: userData(launch.Script),

@@ -12,6 +12,7 @@ import (
 
 	"davit.dev/davit/api/v1alpha1"
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/kubeadm"
 )
@@ -49,7 +50,7 @@ func (c *cluster) addPools(ctx context.Context) error {
 		names[g.of.Pool] = nil
 	}
 	for _, template := range c.templates.Own {
-		if key := aws.KeyOf(template.Tags); key.Kind == engine.KindNodePool {
+		if key := cloud.KeyOf(template.Tags); key.Kind == engine.KindNodePool {
 			names[key.Name] = nil
 		}
 	}
@@ -84,7 +85,7 @@ func (c *cluster) addPool(ctx context.Context, name string, spec *v1alpha1.NodeP
 	}
 	templates := map[string]string{}
 	for _, template := range c.templates.Own {
-		if aws.KeyOf(template.Tags) == w.key {
+		if cloud.KeyOf(template.Tags) == w.key {
 			templates[*template.Item.LaunchTemplateName] = *template.Item.LaunchTemplateId
 		}
 	}
@@ -142,7 +143,7 @@ func (w *poolWork) decide(ctx context.Context, groups []group) error {
 	if spec.Spot {
 		shape["spot"], w.want.mix.percent = "true", 0
 	}
-	shape = aws.Merge(shape, w.kube.Boot.Shape(spec))
+	shape = cloud.Merge(shape, w.kube.Boot.Shape(spec))
 	maps.DeleteFunc(shape, func(_, value string) bool { return value == "" })
 	g := kubeadm.Group{Pool: spec.Name, Shape: shape}
 	w.want.PoolState = kubeadm.PoolState{

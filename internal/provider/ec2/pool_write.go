@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/kubeadm"
 )
@@ -34,7 +35,7 @@ func (w *poolWork) current(ctx context.Context) (*group, []kubeadm.Machine, erro
 
 // records is the group's tags beside the mark and the user's.
 func (w *poolWork) records() map[string]string {
-	tags := aws.Merge(w.autoscalerTags(w.spec), NoteTags(map[string]string{kubeadm.NoteDress: encode(w.want.Dress)}))
+	tags := cloud.Merge(w.autoscalerTags(w.spec), NoteTags(map[string]string{kubeadm.NoteDress: encode(w.want.Dress)}))
 	if w.want.mix.alike {
 		tags[tagAlike] = "true"
 	}
@@ -155,7 +156,7 @@ func (w *poolWork) createGroup(ctx context.Context, template string) error {
 	if err != nil {
 		return err
 	}
-	tags := aws.Merge(map[string]string{"Name": w.Identity.Name + "-" + w.key.Name}, w.Mark(w.key, w.want.Tuning.Tags), w.records(), w.rolloutTags(w.replaces),
+	tags := cloud.Merge(map[string]string{"Name": w.Identity.Name + "-" + w.key.Name}, w.Mark(w.key, w.want.Tuning.Tags), w.records(), w.rolloutTags(w.replaces),
 		NoteTags(map[string]string{kubeadm.NoteGroup: encode(w.want.Group)}), map[string]string{w.clusterTag(): "owned"})
 	input := &autoscaling.CreateAutoScalingGroupInput{
 		AutoScalingGroupName: &w.name, MixedInstancesPolicy: policy, Tags: groupTags(w.name, tags),

@@ -9,6 +9,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 
 	"davit.dev/davit/internal/aws"
+	"davit.dev/davit/internal/cloud"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/mark"
 	"davit.dev/davit/internal/terraform"
@@ -60,7 +61,7 @@ func (f *form) grant(w engine.Wanted) {
 	var username string
 	for _, entry := range f.entries {
 		if *entry.PrincipalArn == w.Name {
-			groups, username, tags = entry.KubernetesGroups, sdk.ToString(entry.Username), aws.Exported(aws.Merge(entry.Tags), nil)
+			groups, username, tags = entry.KubernetesGroups, sdk.ToString(entry.Username), aws.Exported(cloud.Merge(entry.Tags), nil)
 		}
 	}
 	if w.Live == nil {

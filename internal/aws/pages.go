@@ -1,24 +1,6 @@
 package aws
 
-import (
-	"context"
-
-	"davit.dev/davit/internal/cloud"
-	"davit.dev/davit/internal/engine"
-)
-
-// These are the cloud package's, under the names that the AWS providers use.
-type (
-	Shared[T any] = cloud.Shared[T]
-	Tags          = cloud.Tags
-	Tagger        = cloud.Tagger
-)
-
-// Merge is cloud.Merge.
-func Merge(all ...map[string]string) map[string]string { return cloud.Merge(all...) }
-
-// KeyOf is cloud.KeyOf.
-func KeyOf(tags map[string]string) engine.Key { return cloud.KeyOf(tags) }
+import "context"
 
 // Pager is any of the SDK's paginators.
 type Pager[Page, Options any] interface {
